@@ -1,0 +1,1 @@
+"""What the chapters of marrowbook share, and what has to be fast."""
