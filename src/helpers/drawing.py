@@ -47,11 +47,11 @@ _TRAITS = np.array([
     [0.60, 0.10, 0.79, 0.3, 0.00, 3.0, 0.1, 0.10, 1.0, 0.0, 0.0, 0.0, 0.1, 1.0],  # BLA
     [0.71, 0.25, 0.60, 0.6, 0.00, 3.0, 0.1, 0.25, 0.8, 1.0, 0.0, 0.0, 0.0, 0.8],  # PMO
     [0.60, 0.40, 0.51, 1.3, 0.00, 3.0, 0.1, 0.55, 0.0, 0.4, 0.6, 0.0, 0.0, 0.3],  # MYB
-    [0.54, 1.05, 0.37, 2.6, 0.00, 3.0, 0.1, 0.75, 0.0, 0.1, 0.9, 0.0, 0.0, 0.1],  # MMZ
-    [0.50, 2.00, 0.21, 3.9, 0.15, 3.0, 0.1, 0.90, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0],  # NGB
-    [0.47, 2.00, 0.26, 4.4, 1.15, 3.4, 0.1, 1.00, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0],  # NGS
-    [0.54, 1.20, 0.35, 2.9, 1.00, 2.2, 0.1, 0.80, 0.0, 0.0, 0.0, 1.0, 0.1, 0.0],  # EOS
-    [0.67, 1.20, 0.39, 3.3, 0.15, 3.0, 1.0, 0.40, 0.0, 0.0, 0.3, 0.0, 1.0, 0.3],  # MON
+    [0.55, 1.10, 0.37, 2.7, 0.00, 3.0, 0.1, 0.75, 0.0, 0.1, 0.9, 0.0, 0.0, 0.1],  # MMZ
+    [0.51, 2.00, 0.22, 3.8, 0.10, 3.0, 0.1, 0.90, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0],  # NGB
+    [0.49, 2.05, 0.30, 3.8, 1.25, 3.4, 0.1, 1.00, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0],  # NGS
+    [0.54, 1.30, 0.39, 3.0, 1.10, 2.1, 0.1, 0.80, 0.0, 0.0, 0.0, 1.0, 0.1, 0.0],  # EOS
+    [0.66, 1.45, 0.39, 3.4, 0.15, 3.0, 1.0, 0.40, 0.0, 0.0, 0.3, 0.0, 1.0, 0.3],  # MON
     [0.39, 0.08, 0.79, 0.5, 0.00, 3.0, 0.0, 0.65, 0.0, 0.0, 0.0, 0.0, 0.0, 0.8],  # LYT
     [0.39, 0.00, 0.57, 0.1, 0.00, 3.0, 0.0, 1.00, 0.0, 0.0, 0.0, 0.0, 0.0, 0.2],  # EBO
 ])
@@ -96,10 +96,10 @@ def draw(label: str, seed: int, size: int = 128) -> Drawing:
     n = max(size, _CANVAS)
     cell, density, mask = _white_cell(rng, CLASSES.index(label), n)
     density += _surroundings(rng, cell)
-    density *= _rgb(rng.normal(1, 0.06) * rng.normal(1, 0.025, 3))
-    lamp = _rgb(rng.normal([246, 239, 236], [2, 3, 5]) * rng.uniform(0.95, 1.01))
+    density *= _rgb(rng.normal(0.97, 0.07) * rng.normal(1, 0.03, 3))
+    lamp = _rgb(rng.normal([247, 240, 238], [2, 2, 4]) * rng.uniform(0.96, 1.01))
     light = np.exp(-density) * lamp * (1 + 0.008 * _noise(rng, 2, n))
-    image = cv2.GaussianBlur(cv2.merge(list(light)), (0, 0), rng.uniform(0.5, 0.85) * n / _CANVAS)
+    image = cv2.GaussianBlur(cv2.merge(list(light)), (0, 0), rng.uniform(0.5, 0.75) * n / _CANVAS)
     image = cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA)
     image += 1.8 * rng.standard_normal(image.shape, np.float32)
     mask = cv2.resize(mask, (size, size), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -112,9 +112,9 @@ def _choose(rng: Generator, index: int) -> tuple[_Traits, np.ndarray, np.ndarray
     row = table[index]
     if index < _STAGES:
         # Maturation is continuous, so a few cells look more like the stage next to their label.
-        maturity = index + rng.normal(0, 0.27)
+        maturity = index + rng.normal(0, 0.3)
         row = np.array([np.interp(maturity, range(_STAGES), trait) for trait in table[:_STAGES].T])
-    spread = np.array([0.05, 0.08, 0.04, 0.1, 0.1, 0.15] + [0.2] * 8)
+    spread = np.array([0.06, 0.08, 0.04, 0.1, 0.1, 0.15] + [0.2] * 8)
     traits = _Traits(*(row[:-6] * (1 + spread * rng.normal(size=14).clip(-2, 2))).tolist())
     return traits, _dye(*row[-6:-3]), _dye(*row[-3:])
 
@@ -130,22 +130,20 @@ def _white_cell(rng: Generator, index: int, n: int) -> tuple[np.ndarray, np.ndar
     v = (y * cos - x * sin) / t.radius / stretch + wobble * _noise(rng, 7, n)
     r, pixel = np.sqrt(u * u + v * v), 2 / n / t.radius
     stencil, offset = _nucleus(rng, t)
-    depth = cv2.remap(
-        stencil, 60 * u + 64, 60 * v + 64, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )
+    depth = cv2.remap(stencil, 60 * u + 64, 60 * v + 64, cv2.INTER_LINEAR, borderValue=(-1,))
     depth = np.minimum(depth + (0.006 + 0.012 * t.folds) * _noise(rng, 18, n), 0.95 - r)
     cell, nucleus = _ramp((1 - r) / pixel + 0.5), _ramp(depth / pixel + 0.5)
 
     clearing = np.exp(-((u - offset + t.width) ** 2 + v**2) / 0.1) + np.exp(-np.abs(depth) * 12) / 2
-    shade = 1 + t.basophilia * (0.5 * _ramp(r) ** 8 - 0.55 * clearing) + 0.07 * _noise(rng, 30, n)
+    shade = 1 + t.basophilia * (0.5 * _ramp(r) ** 8 - 0.55 * clearing) + 0.1 * _noise(rng, 40, n)
     cytoplasm = cytoplasm_dye * (shade.clip(0.2) + 0.25 * _ramp(r) ** 24)
-    cytoplasm += _dye(140, 70, 150) * _spots(rng, 700 * t.primary, 0.014, n)
+    cytoplasm += _dye(170, 96, 170) * _spots(rng, 1100 * t.primary, 0.014, n)
     cytoplasm += _dye(208, 168, 206) * _spots(rng, 1500 * t.specific, 0.011, n)
-    cytoplasm += _dye(236, 146, 128) * _spots(rng, 3200 * t.eosin, 0.019, n)
-    cytoplasm *= 1 - 0.85 * _spots(rng, 50 * t.vacuoles, 0.04, n)
+    cytoplasm += _dye(232, 166, 156) * _spots(rng, 3200 * t.eosin, 0.019, n)
+    cytoplasm *= 1 - 0.85 * _spots(rng, 35 * t.vacuoles, 0.04, n) * _ramp((0.92 - r) * 12)
 
-    chromatin = 1 + 0.07 * _noise(rng, 80, n) + 0.2 * _ramp(1 - depth / 0.06)
-    chromatin += 0.17 * t.clumps * np.tanh(1.3 * _noise(rng, 36, n))
+    chromatin = 0.97 + 0.11 * _noise(rng, 80, n) + 0.2 * _ramp(1 - depth / 0.06)
+    chromatin += 0.27 * t.clumps * np.tanh(_noise(rng, 42, n) + 0.3)
     chromatin += 0.22 * t.folds * np.exp(-10 * _noise(rng, 7, n) ** 2)
     nucleoli = np.zeros_like(r)
     for a, b in rng.uniform(-0.5, 0.5, (int(t.nucleoli * rng.uniform(1.5, 3.5)), 2)).tolist():
@@ -153,7 +151,7 @@ def _white_cell(rng: Generator, index: int, n: int) -> tuple[np.ndarray, np.ndar
         nucleoli = np.maximum(nucleoli, _ramp((rng.uniform(0.1, 0.16) - distance) / 0.06))
     nuclear = nucleus_dye * chromatin * (1 - 0.6 * nucleoli) + _dye(195, 200, 238) * nucleoli
 
-    mask = np.select([depth > 0, r < 1], [255, 128]).astype(np.uint8)
+    mask = np.where(depth > 0, 255, 128 * (r < 1)).astype(np.uint8)
     return cell, nucleus * nuclear + (1 - nucleus) * cell * cytoplasm, mask
 
 
@@ -162,20 +160,20 @@ def _nucleus(rng: Generator, t: _Traits) -> tuple[np.ndarray, float]:
     along = np.linspace(0, 1, 80)
     heading = t.bend * (along - 0.5) + 0.15 * t.length * np.sin(8 * along + rng.uniform(0, 7))
     spine = np.cumsum(1j * np.exp(1j * heading)) * t.length / len(along)
-    phase = np.pi * max(2, round(t.lobes)) * along ** rng.uniform(0.85, 1.15)
-    pinch = min(t.pinch, 1)
-    widths = t.width * (1 - 0.88 * pinch * (1 - np.abs(np.sin(phase)) ** 3))
+    gaps, pinch = max(1, round(t.lobes) - 1), min(t.pinch, 1)
+    lobed = np.abs(np.cos(np.pi * gaps * along ** rng.uniform(0.85, 1.15))) ** 2.5
+    widths = t.width * (1 - 0.85 * pinch * (1 - lobed)) * (1 - 0.17 * pinch * max(gaps - 2, 0))
     widths *= 1 + 0.08 * min(t.length, 1) * np.sin(10 * along + rng.uniform(0, 7))
     spine -= spine.mean()
     room = 0.93 - float((np.abs(spine) + widths).max())
     offset = max(room, 0) * rng.uniform(0.4, 1)
     spine = spine * min(1, 1 + room / (np.abs(spine).max() + 1e-6)) + offset
-    inside = np.zeros((256, 256), np.uint8)
-    for point, width in zip((120 * spine).tolist(), (120 * widths).tolist(), strict=True):
-        cv2.circle(inside, (round(point.real) + 128, round(point.imag) + 128), round(width), 1, -1)
+    inside = np.zeros((128, 128), np.uint8)
+    for point, width in zip((60 * spine).tolist(), (60 * widths).tolist(), strict=True):
+        cv2.circle(inside, (round(point.real) + 64, round(point.imag) + 64), round(width), 1, -1)
     depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
-    depth -= cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
-    return cv2.resize(depth, (128, 128), interpolation=cv2.INTER_AREA) / 120, offset
+    depth = depth - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
+    return cv2.GaussianBlur(depth, (5, 5), 1) / 60, offset
 
 
 def _surroundings(rng: Generator, cell: np.ndarray) -> np.ndarray:
@@ -191,8 +189,7 @@ def _surroundings(rng: Generator, cell: np.ndarray) -> np.ndarray:
             continue
         placed.append(centre)
         x, y = _axes(n, a, b)
-        radius = rng.uniform(0.24, 0.3)
-        r = np.sqrt((x + warp_x) ** 2 + (y + warp_y) ** 2) / radius
+        r = np.sqrt((x + warp_x) ** 2 + (y + warp_y) ** 2) / rng.uniform(0.24, 0.3)
         # A red cell is a biconcave disc: thin, and so pale, in the middle.
         pallor = rng.uniform(0.4, 0.85) * _ramp(1.25 - 3 * r * r)
         red += rng.uniform(0.8, 1.15) * _ramp((1 - r) / 0.09) * (1 - pallor)
