@@ -52,7 +52,7 @@ def resize(images: Images, size: int, crop: float = 1.0) -> np.ndarray:
         picture = Image.fromarray(check_image(image))
         x, y, half = picture.width / 2, picture.height / 2, crop * min(picture.size) / 2
         box = (x - half, y - half, x + half, y + half)
-        resized[i] = picture.resize((size, size), Image.Resampling.BILINEAR, box)
+        resized[i] = np.asarray(picture.resize((size, size), Image.Resampling.BILINEAR, box))
     return resized
 
 

@@ -1,0 +1,131 @@
+"""A labelled set of cell images that reads an image only when it is asked for."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from helpers.errors import UserError
+from helpers.images import resize
+
+
+def digest(image: np.ndarray) -> str:
+    """A name for an image's pixels, the same in whichever lossless format they were saved."""
+    return hashlib.sha256(repr(image.shape).encode() + image.tobytes()).hexdigest()[:24]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cells:
+    """Cells and their labels. ``cells[3]`` is an image; a slice, mask or index array is a subset.
+
+    Attributes
+    ----------
+    name : str
+        The set's name, or its folder's.
+    table : pandas.DataFrame
+        One row a cell: ``id``, ``label``, ``group``, ``digest``, and the ``key`` of its image in
+        ``source``. Cells of one group (a patient, or copies of one image) never straddle a split.
+    names : dict
+        The readable name of each class code, with related classes next to each other.
+    skipped : pandas.DataFrame
+        The ``path`` of each file left out, and the ``reason``.
+    """
+
+    name: str
+    table: pd.DataFrame
+    source: Any
+    names: Mapping[str, str] = field(default_factory=dict)
+    skipped: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["path", "reason"]))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        images: np.ndarray | Sequence[np.ndarray],
+        labels: ArrayLike,
+        ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        name: str = "arrays",
+        names: Mapping[str, str] | None = None,
+    ) -> "Cells":
+        """Wrap images held in memory. Without ``groups``, identical images form a group."""
+        keys, digests = np.arange(len(images)), [digest(image) for image in images]
+        columns = {
+            "id": keys.astype(str) if ids is None else np.asarray(ids),
+            "label": np.asarray(labels, dtype=str),
+            "group": digests if groups is None else np.asarray(groups),
+        }
+        table = pd.DataFrame(columns | {"digest": digests, "key": keys})
+        return cls(name, table, images, names or {})
+
+    @property
+    def ids(self) -> np.ndarray:
+        """Each cell's path within its data set."""
+        return self.table["id"].to_numpy(str)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each cell's class code."""
+        return self.table["label"].to_numpy(str)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each cell's group, numbered in order of first appearance."""
+        return pd.factorize(self.table["group"])[0]
+
+    @property
+    def classes(self) -> list[str]:
+        """The class codes present, in the order of ``names``."""
+        present = set(self.table["label"])
+        return [c for c in self.names if c in present] + sorted(present - set(self.names))
+
+    def counts(self) -> pd.Series:
+        """The number of cells in each class."""
+        return self.table["label"].value_counts().reindex(self.classes).rename("cells")
+
+    def images(self, size: int, crop: float = 1.0) -> np.ndarray:
+        """Return every image as uint8, shape ``(n, size, size, 3)``; see ``images.resize``."""
+        return resize(self, size, crop)
+
+    def select(self, classes: Iterable[str]) -> "Cells":
+        """Keep the cells of these classes."""
+        wanted = [str(code) for code in classes]
+        if unknown := [code for code in wanted if code not in self.classes]:
+            raise UserError(
+                f"{self.name} has no class {', '.join(unknown)}; it has {', '.join(self.classes)}."
+            )
+        return self[np.isin(self.labels, wanted)]
+
+    def sample(self, per_class: int | None, seed: int = 0) -> "Cells":
+        """Keep at most ``per_class`` cells of each class, chosen at random. None keeps all."""
+        if per_class is None:
+            return self
+        shuffled = self.table.sample(frac=1, random_state=seed)
+        return self[np.sort(shuffled.groupby("label").head(per_class).index)]
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self.source[key] for key in self.table["key"])
+
+    @overload
+    def __getitem__(self, index: int) -> np.ndarray: ...
+
+    @overload
+    def __getitem__(self, index: slice | np.ndarray | list[int]) -> "Cells": ...
+
+    def __getitem__(self, index: Any) -> "np.ndarray | Cells":
+        if isinstance(index, (int, np.integer)):
+            return self.source[self.table["key"].iloc[index]]
+        rows = np.arange(len(self))[index]
+        return replace(self, table=self.table.iloc[rows].reset_index(drop=True))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} cells of {self.name} in {len(self.classes)} classes>"
+
+    def __fingerprint__(self) -> object:
+        return "".join(self.table["digest"]), self.labels.tolist(), self.groups
