@@ -79,7 +79,11 @@ def measure(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def shape(mask: np.ndarray) -> np.ndarray:
-    """Return :data:`SHAPE` for a mask, whose pieces count as one object."""
+    """Return :data:`SHAPE` for a mask, whose pieces count as one object.
+
+    With area A, perimeter P, and the convex hull's area H and perimeter Q: convexity is Q / P,
+    compactness 4πA / P², roundness 4πA / Q², solidity A / H, and elongation 1 - minor / major axis.
+    """
     moments = cv2.moments(mask.view(np.uint8))
     area, outline = moments["m00"], perimeter(mask)
     hull = convex_hull(mask)
@@ -118,8 +122,8 @@ def convex_hull(mask: np.ndarray) -> np.ndarray:
     ends = np.array([[first[rows], rows], [last[rows], rows]], np.int32).transpose(2, 0, 1)
     # Counted in half pixels, those midpoints are whole numbers.
     sides = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]], np.int32)
-    corners = cv2.convexHull(ends.reshape(-1, 2)).reshape(-1, 1, 2)
-    corners = cv2.convexHull((2 * corners + sides).reshape(-1, 2)).reshape(-1, 2)
+    pixels = cv2.convexHull(ends.reshape(-1, 2)).reshape(-1, 1, 2)
+    corners = cv2.convexHull((2 * pixels + sides).reshape(-1, 2)).reshape(-1, 2)
     hull = np.ones(mask.shape, bool)
     _clear_outside(hull, corners)
     hull[: rows[0]] = hull[rows[-1] + 1 :] = False
@@ -128,6 +132,7 @@ def convex_hull(mask: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def _clear_outside(hull: np.ndarray, corners: np.ndarray) -> None:
+    """Cut each row where it crosses a side of the polygon, whose corners are in half pixels."""
     for i in range(len(corners)):
         x0, y0, x1, y1 = corners[i - 1, 0], corners[i - 1, 1], corners[i, 0], corners[i, 1]
         if y0 == y1:
@@ -180,7 +185,8 @@ def texture(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 @njit(cache=True)
 def _cooccurrence(grey: np.ndarray, mask: np.ndarray, down: int, right: int) -> tuple[float, ...]:
-    # The symmetric matrix is stored by (difference, darker level). Neighbours are alike, so only
+    """Return :data:`TEXTURE` of the symmetric co-occurrence matrix of 256 grey levels."""
+    # The matrix is stored by (difference, darker level). Neighbours are alike, so only
     # its first rows fill, and contrast, dissimilarity and homogeneity need just their sums.
     counts = np.zeros((256, 256), np.int32)
     widest = 0
@@ -191,7 +197,7 @@ def _cooccurrence(grey: np.ndarray, mask: np.ndarray, down: int, right: int) -> 
         for i in range(len(a)):
             if a_inside[i] & b_inside[i]:
                 darker = min(a[i], b[i])
-                difference = np.uint8(max(a[i], b[i]) - darker)
+                difference = max(a[i], b[i]) - darker
                 counts[difference, darker] += 1
                 widest = max(widest, difference)
 
@@ -214,6 +220,7 @@ def _cooccurrence(grey: np.ndarray, mask: np.ndarray, down: int, right: int) -> 
     if pairs == 0:
         return 0.0, 0.0, 0.0, 0.0, 1.0
     variance = squares / pairs - (total / pairs) ** 2
+    # The mean of (a - b)² is 2 * variance * (1 - correlation).
     correlation = 1 - contrast / pairs / (2 * variance) if contrast else 1.0
     energy = np.sqrt(energy) / pairs
     return contrast / pairs, dissimilarity / pairs, homogeneity / pairs, energy, correlation
@@ -232,6 +239,6 @@ def fractal(grey: np.ndarray, mask: np.ndarray) -> np.ndarray:
     for step in np.diff((0, *RADII)):
         square = np.ones((2 * step + 1, 2 * step + 1), np.uint8)
         upper, lower = cv2.dilate(upper, square), cv2.erode(lower, square)
-        volumes.append(cv2.sumElems((upper - lower) & inside)[0])
+        volumes.append(cv2.sumElems(cv2.bitwise_and(upper - lower, inside))[0])
     # One is added so that a flat region has a logarithm.
     return 3 - np.diff(np.log1p(volumes)) / np.diff(np.log(RADII))

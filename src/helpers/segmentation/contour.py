@@ -81,22 +81,24 @@ def best_loop(gain: np.ndarray, bending: np.ndarray) -> np.ndarray:
     """
     angles, radii = gain.shape
     reach = len(bending) - 1
-    total = np.zeros(radii)
-    came_from = np.zeros((2 * angles, radii), np.int64)
+    # The best total of a path that gets to each step and radius, between walls of -inf.
+    totals = np.zeros((2 * angles + 1, radii + 2 * reach))
+    totals[1:] = -np.inf
     for step in range(2 * angles):
-        previous = total.copy()
-        for radius in range(radii):
-            best, origin = -np.inf, radius
-            for other in range(max(radius - reach, 0), min(radius + reach + 1, radii)):
-                value = previous[other] - bending[abs(other - radius)]
-                if value > best:
-                    best, origin = value, other
-            total[radius] = best + gain[step % angles, radius]
-            came_from[step, radius] = origin
+        best, here = totals[step + 1, reach : reach + radii], gain[step % angles]
+        for move in range(-reach, reach + 1):
+            before, cost = totals[step, reach + move :], bending[abs(move)]
+            for radius in range(radii):
+                best[radius] = max(best[radius], before[radius] - cost + here[radius])
 
     path = np.zeros(angles, np.int64)
-    end = total.argmax()
+    end = int(totals[-1].argmax())
     for step in range(2 * angles - 1, angles // 2 - 1, -1):
-        path[step % angles] = end
-        end = came_from[step, end]
+        path[step % angles] = end - reach
+        came_from, top = end, -np.inf
+        for move in range(-reach, reach + 1):
+            total = totals[step, end + move] - bending[abs(move)]
+            if total > top:
+                came_from, top = end + move, total
+        end = came_from
     return path

@@ -112,7 +112,7 @@ def find_nucleus(chromatin: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 def stain_votes(density: np.ndarray) -> np.ndarray:
-    """Vote from -1 to 1 by what holds in any smear: white cells are stained, and bluer than red."""
+    """Vote from -1 to 1 by what holds in any smear: white cells are stained, and bluish."""
     red, green, blue = cv2.split(density)
     return np.tanh(2 * (red - blue) + 4 * np.minimum(green, 0.3) - 0.6)
 
@@ -185,4 +185,4 @@ def distance_to(mask: np.ndarray) -> np.ndarray:
 def sum_by_piece(mask: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Give each pixel the sum of ``values`` over its connected piece of the mask."""
     _, pieces = cv2.connectedComponents(mask.view(np.uint8))
-    return np.bincount(pieces.ravel(), values.ravel()).take(pieces)
+    return np.bincount(pieces.ravel(), values.ravel()).take(pieces.astype(np.intp))
