@@ -1,0 +1,89 @@
+# A profile gives each chapter parameters that replace the defaults in its parameters cell.
+# Where `data` is a list, the first set that is in the data home is used.
+
+quick: {}
+
+study:
+  01-cells: &marrow {data: mll, listed: study-cells, per_class: null}
+  02-esn: &esn
+    data: pbc
+    listed: study-cells
+    per_class: 1000
+    test_share: 0.25
+    units: [200, 500, 1000, 2000, 3000, 4000]
+    repeats: [2, 2, 2, 1, 1, 1]
+    n_folds: 10
+    trees: [4, 16, 64, 128]
+    small_units: 1000
+    our_units: null
+    source_cells: 31
+  03-embedding: &embedding
+    <<: *marrow
+    masks: wbc-masks
+    attribute_cells: 300
+    rounds: 3
+    trees: 700
+    width: 1.0
+    epochs: 6
+    learning_rate: 0.03
+    caps: [50, 100]
+    image_size: 33
+    image_epochs: 5
+    imagenet: [resnet50]
+    explained_cells: 500
+  04-siamese: &siamese
+    <<: *marrow
+    paper_size: 50
+    paper_epochs: 20
+    size: 64
+    epochs: 40
+    trees: 200
+    episodes: 100
+  05-quaternion:
+    data: [all-idb2, mll]
+    listed: study-cells
+    size: 50
+    epochs: 40
+    repeats: 4
+  06-comparison:
+    <<: *marrow
+    budget:
+      embedding-xception: {epochs: 15}
+      siamese: {epochs: 20}
+      real-cnn: {epochs: 20}
+      quaternion-cnn: {epochs: 20}
+      challenger: {epochs: 20}
+    paper_budget:
+      esn: {units: 1000}
+      embedding-xception: {epochs: 6, learning_rate: 0.03, anneal: true}
+      siamese: {epochs: 20}
+      real-cnn: {size: 50, epochs: 20}
+      quaternion-cnn: {size: 50, epochs: 20}
+
+paper:
+  01-cells: &all-marrow {data: mll, listed: null, per_class: null}
+  02-esn:
+    <<: *esn
+    per_class: 33
+    augmented: true
+    test_share: 0.34
+    repeats: [5, 5, 5, 5, 5, 5]
+    forest_repeats: 5
+  03-embedding:
+    <<: [*all-marrow, *embedding]
+    segmentation: paper
+    drop_partial: true
+    ablation_folds: 9
+    epochs: 40
+    learning_rate: 0.001
+    anneal: false
+    caps: [1000, 2000]
+    image_size: 257
+    image_epochs: 40
+    imagenet: [resnet50, xception]
+    explained_cells: 2000
+  04-siamese:
+    <<: [*all-marrow, *siamese]
+    paper_epochs: 50
+  05-quaternion: {data: [all-idb2, mll], size: 100, epochs: 100, repeats: 100}
+  06-comparison: {<<: *all-marrow, n_folds: 10, budget: {}, paper_budget: {}}

@@ -1,0 +1,1 @@
+"""Turn the notebooks into a site: choose parameters, execute, record, render."""

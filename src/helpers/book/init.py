@@ -1,0 +1,24 @@
+"""Copy the book's sources out of the installed package."""
+
+import shutil
+from pathlib import Path
+
+from helpers.errors import UserError
+
+
+def init(folder: Path) -> None:
+    """Fill ``folder`` with a book to edit and build. No file that is there is overwritten."""
+    package = Path(__file__).parents[1]
+    # A wheel carries the sources; an editable install finds them in its checkout.
+    sources = package / "sources" if (package / "sources").exists() else package.parents[1]
+    found = [*sources.glob("_*.yml"), *sources.glob("notebooks/**/*"), *sources.glob("book/**/*")]
+    files = [
+        relative
+        for relative in (path.relative_to(sources) for path in found if path.is_file())
+        if not relative.match("book/*.ipynb") and not any(p[0] == "." for p in relative.parts)
+    ]
+    if taken := [file for file in files if (folder / file).exists()]:
+        raise UserError(f"{folder / taken[0]} exists already, so nothing was copied.")
+    for file in files:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(sources / file, folder / file)

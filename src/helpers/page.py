@@ -1,0 +1,95 @@
+"""What a chapter writes on its page besides figures. Text from users is always escaped."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import pandas as pd
+from IPython.display import HTML, display
+from matplotlib.axes import Axes
+
+from helpers import plots
+from helpers.data.catalog import SETS
+from helpers.data.cells import Cells
+from helpers.results import Record, describe
+
+AS_TEXT = "tex2jax_ignore mathjax_ignore"
+
+
+def say(text: str) -> None:
+    """Write a paragraph."""
+    display(HTML(f'<p class="{AS_TEXT}">{escape(text)}</p>'))
+
+
+def table(frame: pd.DataFrame | pd.Series | None, caption: str = "", digits: int = 3) -> None:
+    """Write a table, with its index if that is named. None stands for an unrecorded table."""
+    if frame is None:
+        return say(f"{caption}: this copy of the book has no such record.")
+    frame = pd.DataFrame(frame).rename_axis(columns=None)
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    with pd.option_context("display.max_colwidth", None):
+        html = frame.to_html(index=False, border=0, na_rep="", float_format=f"%.{digits}f")
+    title = f"<p><strong>{escape(caption)}</strong></p>" if caption else ""
+    display(HTML(f'<div class="cell-table {AS_TEXT}">{title}{html}</div>'))
+
+
+def banner(cells: Cells, profile: str) -> None:
+    """Say which cells and profile made this page, and how many files were left out."""
+    made = f"This run: {describe(cells.name, len(cells), len(cells.classes))}, profile {profile}."
+    if cells.name == "drawn":
+        made += (
+            " These cells are drawn by a program. They show how the methods work, and no finding"
+            " rests on them: findings come from the recorded study on real cells."
+        )
+    elif cells.name in SETS:
+        made += f" {SETS[cells.name].credit}."
+    if len(cells.skipped):
+        made += f" Files left out: {len(cells.skipped):,}."
+    kind = "warning" if cells.name == "drawn" else "note"
+    title = '<p class="admonition-title">The cells on this page</p>'
+    display(HTML(f'<div class="admonition {kind} {AS_TEXT}">{title}<p>{escape(made)}</p></div>'))
+    if len(cells.skipped):
+        rows = "".join(f"<li>{escape(f'{p}: {why}')}</li>" for p, why in cells.skipped.to_numpy())
+        summary = "<summary>The files left out, and why</summary>"
+        display(HTML(f'<details class="{AS_TEXT}">{summary}<ul>{rows}</ul></details>'))
+
+
+def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None:
+    """Set each (measure, the paper's figure, this run's value) beside the recorded study's value.
+
+    The recorded values are also glued, under the name of their measure, for the prose to quote.
+    """
+    from myst_nb import glue  # imports Sphinx, which nothing else on a page needs
+
+    here = pd.DataFrame(rows, columns=["measure", "paper", "value"]).set_index("measure")
+    recorded = record.recorded("measures", ["measure"])
+    record.keep("measures", here)
+    study = pd.Series(float("nan"), here.index) if recorded is None else recorded["value"]
+    shown = here.rename(columns={"value": "this run"})
+    shown.insert(1, "recorded study", study)
+    table(shown)
+    cells = record.cells
+    here_from = describe(cells.name, len(cells), len(cells.classes))
+    say(f"Recorded study: {record.source()}. This run: {here_from}.")
+    for measure, value in shown["recorded study"].items():
+        glue(measure, float(value), display=False)
+
+
+def both(record: Record, name: str, frame: pd.DataFrame, caption: str, digits: int = 3) -> None:
+    """Write this run's table and, under it, the recorded study's."""
+    table(record.keep(name, frame), f"{caption}, this run", digits)
+    table(record.recorded(name), f"{caption}, recorded study ({record.source()})", digits)
+
+
+def runs(
+    record: Record, name: str, frame: pd.DataFrame, **layout: Any
+) -> list[tuple[Axes, pd.DataFrame]]:
+    """Start a figure with a titled panel for this run's table and one for the recorded study's."""
+    index = [level for level in frame.index.names if level] or None
+    tables = {"this run": record.keep(name, frame)}
+    if (recorded := record.recorded(name, index)) is not None:
+        tables[f"recorded study: {record.source()}"] = recorded
+    axes = plots.panels(len(tables), **layout)
+    for ax, title in zip(axes, tables, strict=True):
+        ax.set_title(title)
+    return list(zip(axes, tables.values(), strict=True))

@@ -1,0 +1,157 @@
+"""Each kind of figure, drawn once, in one palette that colour-blind readers can tell apart."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import fill
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.colors import BoundaryNorm, ListedColormap
+from sklearn.metrics import average_precision_score, precision_recall_curve
+
+from helpers.data.cells import Cells
+
+WIDTH = 8.4
+PALETTE = sns.color_palette("colorblind")
+
+# An opaque background keeps figures legible on a dark page. Class names are never formulas.
+sns.set_theme(
+    context="paper",
+    style="ticks",
+    palette=PALETTE,
+    font_scale=1.1,
+    rc={
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "figure.constrained_layout.use": True,
+        "figure.dpi": 110,
+        "figure.facecolor": "white",
+        "figure.figsize": (6.4, 3.4),
+        "legend.frameon": False,
+        "text.parse_math": False,
+    },
+)
+
+
+def panels(count: int = 1, columns: int = 3, height: float = 3.2, **options: Any) -> list[Axes]:
+    """Start a figure as wide as the page, with ``count`` axes in rows ``height`` inches high."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    size = (WIDTH, rows * height)
+    axes = list(plt.subplots(rows, columns, figsize=size, squeeze=False, **options)[1].flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return axes[:count]
+
+
+def pictures(
+    images: Sequence[np.ndarray], titles: Sequence[str] = (), columns: int = 8, cmap: str = "gray"
+) -> list[Axes]:
+    """Show images in a grid, with a title over each of the first ``len(titles)``."""
+    side = min(WIDTH / min(columns, len(images)), 1.7)
+    titles = [fill(title, int(side * 14), replace_whitespace=False) for title in titles]
+    lines = max((title.count("\n") + 1 for title in titles), default=0)
+    share = len(titles) / len(images)
+    axes = panels(len(images), columns, side + 0.16 * lines * share)
+    for ax, image in zip(axes, images, strict=True):
+        ax.imshow(image, cmap=cmap)
+        ax.set_axis_off()
+    for ax, title in zip(axes, titles, strict=False):
+        ax.set_title(title, fontsize=8, pad=3)
+    return axes
+
+
+def gallery(cells: Cells, each: int = 1, crop: float = 1.0) -> list[Axes]:
+    """Show ``each`` random cells of every class, stacked under its name."""
+    stacks = []
+    for code in cells.classes:
+        images = cells.select([code]).sample(each).images(144, crop)
+        blanks = np.full((each - len(images), 144, 144, 3), 255, np.uint8)
+        spaced = np.pad([*images, *blanks], [(0, 0), (0, 4), (0, 0), (0, 0)], constant_values=255)
+        stacks.append(np.concatenate(spaced))
+    columns = -(-len(stacks) // -(-len(stacks) // 8))
+    axes = panels(len(stacks), columns, each * min(WIDTH / columns, 1.7) + 0.45)
+    for ax, code, stack in zip(axes, cells.classes, stacks, strict=True):
+        ax.imshow(stack)
+        ax.set_title(fill(class_name(cells, code), 18), fontsize=8, pad=3)
+        ax.set_axis_off()
+    return axes
+
+
+def class_name(cells: Cells, code: str) -> str:
+    """A class's readable name with its code."""
+    return f"{cells.names[code]} ({code})" if code in cells.names else code
+
+
+def outline(ax: Axes, nucleus: np.ndarray, cell: np.ndarray) -> Axes:
+    """Draw the edge of a nucleus in yellow, and that of its cell in black."""
+    for mask, colour in ((cell, "black"), (nucleus, "#ffe44d")):
+        if 0 < mask.sum() < mask.size:
+            ax.contour(mask, [0.5], colors=colour, linewidths=1)
+    return ax
+
+
+def confusion(counts: pd.DataFrame, ax: Axes, title: str = "") -> Axes:
+    """Shade a confusion table by the share of each row, and write the counts where they fit."""
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    points = min(9.0, 26 * inches / len(counts))
+    written = counts.map(lambda count: str(count or "")) if points >= 4.5 else False
+    _heatmap(shares, ax, points, annot=written, cmap="Blues", vmin=0, vmax=1, cbar=False)
+    ax.set(title=title, xlabel="predicted class", ylabel="true class")
+    return ax
+
+
+def confusions(tables: Mapping[str, pd.DataFrame], columns: int = 2) -> list[Axes]:
+    """Confusion tables side by side, under their names."""
+    height = min(WIDTH / min(columns, len(tables)), 6) + 0.2
+    axes = panels(len(tables), columns, height)
+    return [confusion(tables[name], ax, name) for name, ax in zip(tables, axes, strict=True)]
+
+
+def p_values(pairs: pd.DataFrame, order: Sequence[str], ax: Axes) -> Axes:
+    """Map ``p`` for each pair of ``first`` and ``second``: the darker, the smaller."""
+    half = pairs.pivot(index="first", columns="second", values="p")
+    half = half.reindex(index=order, columns=order).astype(float)
+    edges = [0, 0.001, 0.01, 0.05, 1]
+    colours = ListedColormap(["#3f007d", "#7566ae", "#bcbddc", "#f2f2f2"])
+    bar = {"label": "p", "ticks": edges, "format": "%g", "shrink": 0.7}
+    table = half.fillna(half.T).clip(upper=0.999)
+    points = min(9.0, 130 / len(order))
+    _heatmap(table, ax, points, cmap=colours, norm=BoundaryNorm(edges, 4), cbar_kws=bar)
+    ax.set(xlabel="", ylabel="")
+    return ax
+
+
+def _heatmap(table: pd.DataFrame, ax: Axes, points: float, **options: object) -> None:
+    every = {"xticklabels": True, "yticklabels": True, "annot_kws": {"size": points}}
+    sns.heatmap(table, ax=ax, square=True, fmt="", linewidths=0.3, **every, **options)
+    ax.tick_params(labelsize=max(points, 5.5), length=0)
+    ax.tick_params(axis="x", labelrotation=90)
+    ax.tick_params(axis="y", labelrotation=0)
+
+
+def intervals(table: pd.DataFrame, value: str, ax: Axes, mark: float | None = None) -> Axes:
+    """Draw each row's ``value`` and its range from ``low`` to ``high``, with a line at ``mark``."""
+    rows = np.arange(len(table))
+    ax.hlines(rows, table["low"], table["high"], color=PALETTE[0])
+    ax.plot(table[value], rows, "o", color=PALETTE[0])
+    if mark is not None:
+        ax.axvline(mark, color="grey", linestyle="--", linewidth=1)
+    ax.set(yticks=rows, yticklabels=table.index, ylim=(len(table) - 0.5, -0.5), xlabel=value)
+    return ax
+
+
+def precision_recall(predictions: pd.DataFrame, ax: Axes, title: str = "") -> Axes:
+    """One class-against-the-rest curve for each class, with its area (average precision)."""
+    for i, code in enumerate(sorted(set(predictions["truth"]))):
+        truth, score = predictions["truth"] == code, predictions[f"p({code})"]
+        precision, recall, _ = precision_recall_curve(truth, score)
+        label = f"{code}: {average_precision_score(truth, score):.2f}"
+        ax.step(recall, precision, where="post", label=label, linestyle=["-", "--", "-."][i % 3])
+    ax.set(title=title, xlabel="recall", ylabel="precision", ylim=(0, 1.03))
+    ax.legend(title="area", loc="lower left")
+    return ax

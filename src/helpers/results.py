@@ -1,0 +1,55 @@
+"""The recorded study: small tables in ``book/results``, which only the build writes."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from helpers.data.cells import Cells
+
+# The build names a folder in this variable when it records a chapter.
+RECORD_INTO = "MARROWBOOK_RECORD_INTO"
+
+
+class Record:
+    """One chapter's recorded tables, and the way to offer this run's tables for recording.
+
+    A notebook runs in ``notebooks/`` or ``book/``, so the tables are in ``../book/results``.
+    """
+
+    def __init__(self, chapter: str, cells: Cells) -> None:
+        self.folder = Path("../book/results") / chapter
+        self.cells = cells
+        about = {"data": cells.name, "cells": len(cells), "classes": " ".join(cells.classes)}
+        content = "".join(sorted(cells.table["digest"] + cells.table["label"]))
+        about["fingerprint"] = hashlib.sha256(content.encode()).hexdigest()[:24]
+        self.keep("data", pd.DataFrame([about]))
+        self.keep("files", pd.DataFrame({"file": [path.split("/")[-1] for path in cells.ids]}))
+
+    def keep(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Offer ``table`` for recording, with its index if that is named, and return it."""
+        if folder := os.environ.get(RECORD_INTO):
+            named = any(table.index.names)
+            table.to_csv(Path(folder) / f"{name}.csv", index=named, float_format="%.4g")
+        return table
+
+    def recorded(self, name: str, index: list[str] | None = None) -> pd.DataFrame | None:
+        """The recorded table of this name, or None if the study has not been recorded."""
+        path = self.folder / f"{name}.csv"
+        if not path.exists():
+            return None
+        return pd.read_csv(path, index_col=index, keep_default_na=False, na_values=[""])
+
+    def source(self) -> str:
+        """Say which cells the recorded numbers came from."""
+        about = self.recorded("data")
+        if about is None:
+            return "not recorded"
+        name, count, classes = about.loc[0, ["data", "cells", "classes"]]
+        return describe(name, count, len(classes.split()))
+
+
+def describe(name: str, count: int, classes: int) -> str:
+    """A phrase such as "5,891 MLL cells, 21 classes"."""
+    return f"{count:,} {name.upper() if name in ('mll', 'pbc') else name} cells, {classes} classes"

@@ -1,0 +1,241 @@
+"""The one Keras training loop.
+
+Tracing a network into a TensorFlow graph can take longer than training it. So each architecture
+is traced once in a process, and a fitted classifier owns only its weights, which it loads into
+the shared graph when it needs them.
+"""
+
+import random
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, Self
+
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from helpers.classifier import CellClassifier
+from helpers.images import Images
+
+Loss = Callable[[keras.Model, tf.Tensor, tf.Tensor], tf.Tensor]
+_IN_USE = threading.RLock()
+
+
+def cross_entropy(model: keras.Model, logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """Mean cross-entropy. A single logit stands for the second of two classes."""
+    if logits.shape[-1] == 1:
+        logits = tf.pad(logits, [[0, 0], [1, 0]])
+    return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits))
+
+
+class Graph:
+    """A model with its traced training and inference steps.
+
+    The updates use TensorFlow's fused optimizer kernels: one operation for each weight tensor,
+    where a Keras optimizer needs a dozen.
+    """
+
+    def __init__(self, model: keras.Model, loss: Loss, optimizer: str) -> None:
+        if optimizer not in ("adam", "sgd"):
+            raise ValueError(f"optimizer must be 'adam' or 'sgd', not {optimizer!r}.")
+        self.model, self.loss = model, loss
+        self.trained = [variable.value for variable in model.trainable_variables]
+        self.moments = [
+            [tf.Variable(tf.zeros_like(variable)) for _ in range(2)]
+            for variable in (self.trained if optimizer == "adam" else [])
+        ]
+        self.step = tf.function(self._step, autograph=False)
+        self.infer = tf.function(self._infer, autograph=False, reduce_retracing=True)
+
+    def load(self, weights: list[np.ndarray]) -> None:
+        for variable, value in zip(self.model.variables, weights, strict=True):
+            variable.assign(value)
+
+    def reset_optimizer(self) -> None:
+        for pair in self.moments:
+            for moment in pair:
+                moment.assign(tf.zeros_like(moment))
+
+    def outputs(self, inputs: np.ndarray, batch_size: int = 64) -> np.ndarray:
+        """Run the model. The last batch is filled up, so that one trace serves every batch."""
+        shape = (batch_size, *inputs.shape[1:])
+        starts = range(0, len(inputs), batch_size)
+        batches = [self.infer(np.resize(inputs[i : i + batch_size], shape)) for i in starts]
+        return np.concatenate(batches)[: len(inputs)]
+
+    def _infer(self, inputs: tf.Tensor) -> tf.Tensor:
+        return self.model(tf.cast(inputs, tf.float32), training=False)
+
+    def _step(
+        self, inputs: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor, count: tf.Tensor
+    ) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            outputs = self.model(tf.cast(inputs, tf.float32), training=True)
+            loss = self.loss(self.model, outputs, targets)
+        adam = {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-7, "lr": rate}
+        adam |= {"beta1_power": 0.9**count, "beta2_power": 0.999**count}
+        for i, gradient in enumerate(tape.gradient(loss, self.trained)):
+            var = self.trained[i].handle
+            if self.moments:
+                m, v = (moment.handle for moment in self.moments[i])
+                tf.raw_ops.ResourceApplyAdam(var=var, m=m, v=v, grad=gradient, **adam)
+            else:
+                tf.raw_ops.ResourceApplyGradientDescent(var=var, alpha=rate, delta=gradient)
+        return loss
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed Keras's initializers, which draw on ``random``, and give the caller its state back."""
+    with _IN_USE:
+        state = random.getstate()
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(state)
+
+
+@lru_cache(maxsize=8)
+def _graph(build: Callable[..., keras.Model], loss: Loss, optimizer: str, **shape: Any) -> Graph:
+    with seeded(0):
+        return Graph(build(**shape), loss, optimizer)
+
+
+def _weights(model: keras.Model) -> list[np.ndarray]:
+    return [variable.numpy() for variable in model.variables]
+
+
+class NeuralClassifier(CellClassifier):
+    """A classifier trained by gradient descent.
+
+    A subclass says how images become inputs and which network takes them. It may also change the
+    loss, the batches and their augmentation.
+
+    Attributes
+    ----------
+    weights_ : list of numpy.ndarray
+        The trained weights.
+    history_ : pandas.DataFrame
+        Mean training loss of each epoch, and the loss on any watched cells.
+    n_parameters_ : int
+        Number of trained weights.
+    """
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    anneal: bool
+    random_state: int | None
+    optimizer = "adam"
+    warm_start = False
+
+    def fit(
+        self, images: Images, labels: ArrayLike, watch: tuple[Images, ArrayLike] | None = None
+    ) -> Self:
+        """Train. ``watch`` holds images and labels whose loss is recorded and changes nothing."""
+        self._fit(images, self._encode(images, labels), watch)
+        return self
+
+    def _fit(
+        self, images: Images, targets: np.ndarray, watch: tuple[Images, ArrayLike] | None = None
+    ) -> None:
+        if self.epochs < 1 or self.batch_size < 1:
+            raise ValueError("epochs and batch_size must be at least 1.")
+        rng = np.random.default_rng(self.random_state)
+        inputs = self._fit_inputs(images)
+        watched = None
+        if watch is not None:
+            watched = self._inputs(watch[0]), np.unique(watch[1], return_inverse=True)[1]
+            if not np.array_equal(np.unique(watch[1]), self.classes_):
+                raise ValueError("The watched cells must have the training cells' classes.")
+        seed = int(rng.integers(2**31))
+        if not (self.warm_start and hasattr(self, "weights_")):
+            self.weights_ = self._fresh_weights(seed)
+        rates = self._rates(steps=self.epochs * -(-len(inputs) // self.batch_size))
+        history, count = [], 0
+        with self.loaded() as graph:
+            graph.reset_optimizer()
+            for epoch in range(1, self.epochs + 1):
+                losses = []
+                for batch in self._batches(targets, rng):
+                    examples = self._augment(inputs[batch], rng), targets[batch]
+                    rate, count = tf.constant(rates[count], tf.float32), count + 1
+                    losses.append(graph.step(*examples, rate, tf.constant(count, tf.float32)))
+                history.append({"epoch": epoch, "training": float(np.mean(losses))})
+                if watched is not None:
+                    history[-1]["watched"] = self._watched_loss(graph, *watched)
+            self.weights_ = _weights(graph.model)
+            self.n_parameters_ = sum(int(np.prod(v.shape)) for v in graph.trained)
+        self.history_ = pd.DataFrame(history).set_index("epoch")
+        self._after_training(inputs, targets, rng)
+
+    def _predict_proba(self, images: Images) -> np.ndarray:
+        logits = self._outputs(self._inputs(images))
+        return softmax(np.pad(logits, [(0, 0), (int(logits.shape[1] == 1), 0)]), axis=1)
+
+    @contextmanager
+    def loaded(self) -> Iterator[Graph]:
+        """Lend the shared graph, holding this classifier's weights. Its ``model`` is Keras's."""
+        build, shape = self._architecture()
+        with _IN_USE:
+            graph = _graph(build, self._loss(), self.optimizer, **shape)
+            graph.load(self.weights_)
+            yield graph
+
+    def _outputs(self, inputs: np.ndarray) -> np.ndarray:
+        with self.loaded() as graph:
+            return np.mean([graph.outputs(view) for view in self._views(inputs)], axis=0)
+
+    def _fresh_weights(self, seed: int) -> list[np.ndarray]:
+        build, shape = self._architecture()
+        with seeded(seed):
+            return _weights(build(**shape))
+
+    def _rates(self, steps: int) -> np.ndarray:
+        """A constant rate, or with ``anneal`` a short warm-up and then half a cosine."""
+        progress = (np.arange(steps) + 0.5) / steps
+        shape = np.minimum(progress / 0.1, 1) * (1 + np.cos(np.pi * progress)) / 2
+        return self.learning_rate * (shape if self.anneal else np.ones(steps))
+
+    def _watched_loss(self, graph: Graph, inputs: np.ndarray, targets: np.ndarray) -> float:
+        outputs = graph.outputs(inputs)
+        batches = self._batches(targets, np.random.default_rng(0))
+        return float(np.mean([graph.loss(graph.model, outputs[b], targets[b]) for b in batches]))
+
+    def _batches(self, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One epoch of cell indices, a batch in each row. The last is filled from the first."""
+        steps = -(-len(targets) // self.batch_size)
+        return np.resize(rng.permutation(len(targets)), (steps, self.batch_size))
+
+    def _loss(self) -> Loss:
+        return cross_entropy
+
+    def _augment(self, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return inputs
+
+    def _views(self, inputs: np.ndarray) -> Iterator[np.ndarray]:
+        """The copies of the inputs whose outputs are averaged in prediction."""
+        yield inputs
+
+    def _after_training(
+        self, inputs: np.ndarray, targets: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Fit whatever is left to fit once the weights are trained."""
+
+    @abstractmethod
+    def _fit_inputs(self, images: Images) -> np.ndarray:
+        """Fit any preprocessing to the training images, and return their inputs."""
+
+    @abstractmethod
+    def _inputs(self, images: Images) -> np.ndarray: ...
+
+    @abstractmethod
+    def _architecture(self) -> tuple[Callable[..., keras.Model], dict[str, Any]]:
+        """The function that builds the network, and its hashable arguments."""

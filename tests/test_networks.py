@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from helpers import augment, backbones, training  # isort: skip
+import keras
+import tensorflow as tf
+
+from helpers.embedding import EmbeddingNetwork
+from helpers.features import FEATURES, extract
+from helpers.methods import METHODS
+
+
+@pytest.mark.parametrize(
+    ("name", "peer"), [("adam", keras.optimizers.Adam), ("sgd", keras.optimizers.SGD)]
+)
+def test_the_training_step_equals_keras(name, peer):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(16, 5)).astype(np.float32), rng.integers(3, size=16)
+    ours = keras.Sequential(
+        [keras.Input((5,)), keras.layers.Dense(8, "tanh"), keras.layers.Dense(3)]
+    )
+    theirs = keras.models.clone_model(ours)
+    theirs.set_weights(ours.get_weights())
+    theirs.compile(peer(0.01), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    graph = training.Graph(ours, training.cross_entropy, name)
+    for count in range(1, 11):
+        graph.step(x, y, tf.constant(0.01), tf.constant(float(count)))
+        theirs.train_on_batch(x, y)
+    for a, b in zip(ours.get_weights(), theirs.get_weights(), strict=True):
+        assert np.allclose(a, b, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", backbones.STOCK)
+def test_lean_networks_equal_stock_keras_in_outputs_and_gradients(name):
+    stock = backbones.stock_backbone(name, 12)
+    with training.seeded(0):
+        lean = backbones.lean(stock)
+    spreads = {
+        layer.name: layer.kernel.numpy().std()
+        for layer in lean.layers
+        if isinstance(layer, backbones.CentreTap)
+    }
+    backbones.copy_weights(stock, lean)
+    for layer, spread in spreads.items():  # fresh weights are drawn as Keras draws them
+        assert spread == pytest.approx(lean.get_layer(layer).kernel.numpy().std(), rel=0.05)
+
+    rng = np.random.default_rng(0)
+    x, pull = rng.random((64, 12, 12, 3), np.float32), rng.normal(size=(64, 2048))
+    results = []
+    for model in (stock, lean):
+        kernels = {
+            (layer.name, i): variable
+            for layer in model.layers
+            for i, variable in enumerate(layer.trainable_variables)
+            if variable.ndim > 1 or layer.name.endswith(("sepconv1", "sepconv2", "sepconv3"))
+        }
+        with tf.GradientTape() as tape:
+            outputs = model(x, training=True)
+            loss = tf.reduce_sum(outputs * pull)
+        results.append((outputs.numpy(), tape.gradient(loss, kernels)))
+    (expected, stock_gradients), (found, lean_gradients) = results
+    assert np.linalg.norm(found - expected) < 1e-3 * np.linalg.norm(expected)
+    assert stock_gradients.keys() == lean_gradients.keys()
+    for key, gradient in stock_gradients.items():
+        whole = gradient.numpy()
+        kept = backbones.centre_tap(whole) if key[0] in spreads else whole
+        assert np.count_nonzero(kept) == np.count_nonzero(whole)  # the dropped taps get none
+        # In float32 a few ReLUs near zero switch the other way.
+        assert np.linalg.norm(lean_gradients[key] - kept) < 0.05 * np.linalg.norm(kept)
+
+
+@pytest.fixture(scope="module")
+def measured(drawn):
+    cells = drawn.select(["LYT", "NGS"]).sample(16)
+    return extract(cells), cells.labels
+
+
+def test_grad_cam_is_flat_at_the_last_layer_and_follows_shuffled_features(measured):
+    model = EmbeddingNetwork(width=0.06, epochs=10, shuffle=True).fit(*measured)
+    last = model.grad_cam(measured[0], "block14_sepconv2_act")
+    assert (last.nunique(axis=1) == 1).all()
+    first = model.grad_cam(measured[0], "block1_conv1_act")
+    assert list(first.columns) == FEATURES and first.max(axis=None) == 1
+
+    def roughness(heat):
+        return abs(np.diff(heat.reshape(-1, 12, 12), axis=2)).mean()
+
+    assert roughness(first.to_numpy()[:, model.order_]) < roughness(first.to_numpy()) / 2
+
+
+def test_weights_carry_over_only_when_asked(measured):
+    for warm in (False, True):
+        model = EmbeddingNetwork("linear", epochs=5, warm_start=warm)
+        first, second = (model.fit(*measured).history_["training"][1] for _ in range(2))
+        assert second < first if warm else second == first
+
+
+def test_watched_cells_change_nothing(drawn):
+    cells = drawn.select(["LYT", "NGS"]).sample(16)
+    method = METHODS["real-cnn"](size=22, epochs=2)
+    alone = method.fit(cells, cells.labels).predict_proba(cells)
+    method.fit(cells, cells.labels, watch=(cells[::3], cells.labels[::3]))
+    assert np.array_equal(method.predict_proba(cells), alone)
+    assert method.history_["watched"].notna().all()
+
+
+def test_augmentation_gives_the_eight_symmetries_and_spares_its_input(drawn):
+    images = drawn[:1].images(16)
+    turns = [np.rot90(i, k).tobytes() for i in (images[0], images[0, ::-1]) for k in range(4)]
+    assert {view.tobytes() for view in augment.symmetries(images)} == set(turns)
+    before = images.copy()
+    assert not np.array_equal(augment.jitter(images, np.random.default_rng(0)), before)
+    assert np.array_equal(images, before)

@@ -1,0 +1,44 @@
+import io
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from helpers import metrics, page, plots
+from helpers.data import Cells
+from helpers.results import RECORD_INTO, Record
+
+AWKWARD = ["<b>x</b>", r"$\nosuch_$", "NA"]
+
+
+def awkward_cells():
+    images = np.random.default_rng(0).integers(256, size=(3, 8, 8, 3), dtype=np.uint8)
+    return Cells.from_arrays(images, AWKWARD, name="<b>mine</b>")
+
+
+def test_class_names_stay_text_on_pages_and_in_plots(monkeypatch):
+    shown, cells = [], awkward_cells()
+    monkeypatch.setattr(page, "display", lambda html: shown.append(html.data))
+    page.banner(cells, "quick")
+    page.table(cells.counts(), AWKWARD[0])
+    page.say(AWKWARD[0])
+    assert all("&lt;b&gt;" in html and "<b>" not in html for html in shown) and len(shown) == 3
+
+    counts = metrics.confusion(pd.DataFrame({"truth": AWKWARD, "predicted": AWKWARD}), AWKWARD)
+    [ax] = plots.confusions({"": counts})
+    ax.figure.savefig(io.BytesIO())  # would raise if the dollars were read as a formula
+    assert [label.get_text() for label in ax.get_yticklabels()] == AWKWARD
+    plt.close("all")
+
+
+def test_a_kept_table_comes_back_as_recorded(tmp_path, monkeypatch):
+    folder = tmp_path / "book/results/chapter"
+    folder.mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "book")
+    cells = awkward_cells()
+    assert Record("chapter", cells).recorded("data") is None
+    monkeypatch.setenv(RECORD_INTO, str(folder))
+    record = Record("chapter", cells)
+    record.keep("counts", cells.counts())
+    assert record.recorded("counts", ["label"])["cells"].to_dict() == dict.fromkeys(AWKWARD, 1)
+    assert record.source() == "3 <b>mine</b> cells, 3 classes"

@@ -1,0 +1,119 @@
+import os
+import shutil
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.dummy import DummyClassifier
+
+from helpers import splits, trials
+from helpers.data import Cells
+from helpers.fingerprint import PACKAGE, fingerprint
+from helpers.methods import METHODS
+
+
+def in_notebook(code):
+    namespace = {"__name__": "__main__"}
+    exec(code, namespace)
+    return namespace["thing"]
+
+
+def test_a_call_runs_once_and_a_failure_keeps_what_finished(tmp_path):
+    note = in_notebook(
+        "import time\n"
+        "def thing(path, fail=False):\n"
+        "    while fail and not list(path.glob('*.pickle')): time.sleep(0.05)\n"
+        "    assert not fail\n"
+        "    open(path, 'a').write('x')\n"
+        "    return 7"
+    )
+    good = partial(note, tmp_path / "runs")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MARROWBOOK_CACHE", str(tmp_path))
+        with pytest.raises(AssertionError):
+            trials.compute([good, partial(note, tmp_path / "trials", fail=True)])
+        assert trials.compute([good, good]) == [7, 7]
+    assert (tmp_path / "runs").read_text() == "x"
+
+
+def test_the_fingerprint_follows_pixels_labels_and_parameters_but_not_names(drawn):
+    images, labels = drawn[:4].images(8), list("aabb")
+    plain = fingerprint(Cells.from_arrays(images, labels))
+    assert plain == fingerprint(Cells.from_arrays(images.copy(), labels, ids=list("wxyz")))
+    assert plain != fingerprint(Cells.from_arrays(images, list("abab")))
+    images[0, 0, 0, 0] ^= 1
+    assert plain != fingerprint(Cells.from_arrays(images, labels))
+    esn = METHODS["esn"]
+    assert len({fingerprint(m) for m in (esn(), esn(), esn(units=7), esn(random_state=1))}) == 3
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def thing(): return 1",
+        "scale = 1\ndef thing(): return [scale for _ in 'a']",
+        "def inner(): return 1\nthing = lambda: inner()",
+        "def thing(a=1): return thing(a)",
+        "def outer(a): return lambda: a\nthing = outer(1)",
+        "class Mine:\n    def fit(self): return super().fit(1)\nthing = Mine()",
+        "from sklearn.base import BaseEstimator as B\nclass M(B):\n    x = 1\nthing = M()",
+    ],
+)
+def test_the_fingerprint_follows_notebook_code(code):
+    before = fingerprint(in_notebook(code))
+    assert before == fingerprint(in_notebook("# a comment\n\n" + code))
+    assert before != fingerprint(in_notebook(code.replace("1", "2")))
+
+
+def test_the_fingerprint_follows_imported_code_and_ignores_prose(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "helpers", ignore=shutil.ignore_patterns("__pycache__"))
+    script = """
+from pathlib import Path
+from unittest.mock import patch
+from helpers import fingerprint as f
+from helpers.esn import RotationESN
+
+def after(file, old, new):
+    path = f.PACKAGE / file
+    path.write_text(path.read_text().replace(old, new))
+    return f.fingerprint(RotationESN())
+
+first = f.fingerprint(RotationESN())
+with patch.object(f, "IMPORTED_AT", float("inf")):
+    assert after("reservoir.py", "Leaky tanh units", "Units") == first
+    assert after("siamese.py", "MARGIN = 1.0", "MARGIN = 2.0") == first
+    assert after("reservoir.py", "np.tanh", "np.sin") != first
+try:
+    f.fingerprint(RotationESN())
+except ValueError as error:
+    print(error)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert "Restart the kernel" in done.stdout, done.stderr
+
+
+def test_trials_equal_fitting_by_hand(drawn):
+    cells = drawn.select(["LYT", "NGS", "PMO"]).sample(9)
+    folds = splits.folds(cells, 3)
+    methods = {"svm": METHODS["features-svm"](), "dice": DummyClassifier(strategy="stratified")}
+    found = trials.run(methods, cells, folds)
+    for name, method in methods.items():
+        for fold, (train, test) in enumerate(folds):
+            method.set_params(random_state=fold).fit(cells[train], cells.labels[train])
+            rows = found[(found["method"] == name) & (found["fold"] == fold)]
+            assert list(rows["id"]) == list(cells.ids[test])
+            assert np.allclose(rows.filter(like="p("), method.predict_proba(cells[test]))
+
+
+def test_a_leaky_split_is_refused(drawn):
+    twice = drawn[[0, 0, 100, 101]]
+    with pytest.raises(ValueError, match="both sides"):
+        trials.run({"m": DummyClassifier()}, twice, [(np.array([0, 2]), np.array([1, 3]))])
