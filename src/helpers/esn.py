@@ -7,13 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.spatial import KDTree
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from helpers.images import Images
-from helpers.reservoir import Reservoir, add_rows, empty_gram, recurrent_weights, solve_readout
-from helpers.rotation import RotationClassifier, disc_points, turn
+from helpers.reservoir import (
+    Reservoir,
+    Step,
+    add_rows,
+    empty_gram,
+    recurrent_weights,
+    solve_readout,
+)
+from helpers.rotation import RotationClassifier, disc, disc_points, turn
 
 #: Experiment 4 of the paper: ``RotationESN(**PAPER)``.
 PAPER: dict[str, Any] = {
@@ -22,12 +30,13 @@ PAPER: dict[str, Any] = {
     "spectral_radius": 0.8,
     "leak": 0.85,
     "connectivity": 0.3,
-    "input_scale": 0.1,
-    "bias_scale": 0.1,
+    "input_scale": 0.3,
+    "bias_scale": 0.3,
     "field": None,
     "size": 20,
     "colour": False,
     "smooth": False,
+    "relative": False,
     "steps": 360,
     "hold": False,
     "warmup": 0,
@@ -36,11 +45,16 @@ PAPER: dict[str, Any] = {
     "direct": True,
     "ridge": 1e-2,
     "starts": 1,
+    "mirror": False,
     "reservoirs": 1,
 }
 
-_CHUNK_BYTES = 120e6  # states that wait to be added to a Gram matrix
-_GRAM_BYTES = 800e6  # Gram matrices that cross-validation holds at once
+_WHITE = 0.7  # an empty slide's usual brightness, from -1 to 1
+_FIELD_PIXELS = 4
+_CHUNK_VALUES = 12_000_000  # states that wait to be added to a Gram matrix
+_GRAM_BYTES = 900_000_000  # Gram matrices that cross-validation holds at once
+
+Group = tuple[np.ndarray, np.ndarray]  # a Gram matrix, and a mask of the cells that it sums
 
 
 class Trace(NamedTuple):
@@ -55,24 +69,83 @@ class RotationESN(RotationClassifier):
     """Classify a cell by the mean readout of a reservoir that watches it make one full turn.
 
     The defaults are our best settings; ``RotationESN(**PAPER)`` is the network of the paper.
+
+    Parameters
+    ----------
+    units
+        Size of the reservoir, N.
+    skip
+        Steps without a new angle after each one shown: the paper's Δφ when a step is one degree.
+    spectral_radius, leak, connectivity
+        Largest eigenvalue modulus of the recurrent weights, α of equation 1, and the share of the
+        recurrent weights that are not zero.
+    input_scale, bias_scale
+        Input weights and biases are uniform between plus and minus these.
+    field
+        None connects every unit to every pixel. A number gives each unit four pixels, scattered
+        about that far from a spot of its own, as a share of the patch's side.
+    size
+        Diameter of the receptive disc, in pixels.
+    colour
+        Whether a pixel is three inputs or their mean.
+    smooth
+        Whether to turn a finer, blurred patch, which looks more alike at every angle.
+    relative
+        Whether to shift the brightness so that the lightest eighth of every disc is equally light.
+    crop
+        Share of the image that the patch covers; None fits it to the training images.
+        Give 1.0 for patches that are cut already.
+    steps
+        Time steps in one full turn.
+    hold
+        Whether skipped steps repeat the last input, instead of being silent (equation 2).
+    warmup
+        Steps before the recorded turn, in which the reservoir forgets that it began at rest.
+    trim
+        Share of the steps at each end of the turn that the mean of equation 5 leaves out.
+    readout
+        ``"steps"`` fits the targets at every step, as the paper does. ``"mean"`` fits them with
+        each cell's mean state, which is all that equation 5 uses.
+    direct
+        Whether the readout sees the inputs as well as the states.
+    ridge
+        β of equation 3.
+    starts, mirror
+        The readouts are averaged over this many start angles, and over the mirror image's turns
+        if ``mirror``. A ``"steps"`` readout is still trained on one turn of each cell.
+    reservoirs
+        Size of an ensemble. Each reservoir has its own readout, and their outputs are averaged.
+    temperature
+        Probabilities are the softmax of the mean readouts over this. It changes no label.
+    random_state
+        Seed.
+
+    Attributes
+    ----------
+    reservoirs_ : list of helpers.reservoir.Reservoir
+    readouts_ : list of numpy.ndarray
+        For each reservoir, shape ``(classes, features)``, over ``[1, states]`` or, if ``direct``,
+        ``[1, states, inputs]``.
+    crop_ : float
     """
 
     def __init__(
         self,
-        units: int = 2000,
+        units: int = 3000,
         skip: int = 0,
         spectral_radius: float = 0.5,
         leak: float = 1.0,
         *,
-        connectivity: float = 0.002,
-        input_scale: float = 1.0,
+        connectivity: float = 0.001,
+        input_scale: float = 1.5,
         bias_scale: float = 1.0,
-        field: float | None = 0.1,
+        field: float | None = 0.05,
         size: int = 24,
         colour: bool = True,
         smooth: bool = True,
+        relative: bool = True,
         crop: float | None = None,
-        steps: int = 60,
+        steps: int = 45,
         hold: bool = False,
         warmup: int = 5,
         trim: float = 0.0,
@@ -80,8 +153,9 @@ class RotationESN(RotationClassifier):
         direct: bool = False,
         ridge: float = 1.0,
         starts: int = 1,
+        mirror: bool = True,
         reservoirs: int = 1,
-        temperature: float = 0.15,
+        temperature: float = 0.17,
         random_state: int | None = None,
     ) -> None:
         self.units = units
@@ -95,6 +169,7 @@ class RotationESN(RotationClassifier):
         self.size = size
         self.colour = colour
         self.smooth = smooth
+        self.relative = relative
         self.crop = crop
         self.steps = steps
         self.hold = hold
@@ -104,6 +179,7 @@ class RotationESN(RotationClassifier):
         self.direct = direct
         self.ridge = ridge
         self.starts = starts
+        self.mirror = mirror
         self.reservoirs = reservoirs
         self.temperature = temperature
         self.random_state = random_state
@@ -117,7 +193,7 @@ class RotationESN(RotationClassifier):
         self._prepare(images)
         self.readouts_ = []
         for reservoir in self.reservoirs_:
-            gram = empty_gram(self._width)
+            gram = self._empty_gram()
             for cells in self._batches(len(images)):
                 everyone = [(gram, np.ones(len(cells), bool))]
                 self._harvest(reservoir, self._patches(images, cells), targets[cells], everyone)
@@ -128,7 +204,7 @@ class RotationESN(RotationClassifier):
             self._mean_features(reservoir, patches, angles) @ readout.T  # equation 5
             for reservoir, readout in zip(self.reservoirs_, self.readouts_, strict=True)
         ]
-        return softmax(np.mean(scores, axis=0) / self.temperature, axis=1)
+        return self._probabilities(np.sum(scores, axis=0))
 
     def _prepare(self, images: Images) -> None:
         """Check the parameters, frame the cells and draw the weights that are never trained."""
@@ -148,10 +224,6 @@ class RotationESN(RotationClassifier):
             if not valid:
                 raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
         self._frame(images)
-        self.window_ = range(
-            self.warmup + int(self.trim * self.steps),
-            self.warmup + self.steps - int(self.trim * self.steps),
-        )
         self.reservoirs_ = [
             Reservoir(
                 self._input_weights(rng),
@@ -165,19 +237,35 @@ class RotationESN(RotationClassifier):
     def _input_weights(self, rng: np.random.Generator) -> np.ndarray | sparse.csr_array:
         points = disc_points(self.size)
         channels = 3 if self.colour else 1
-        shape = (self.units, len(points) * channels)
-        weights = rng.uniform(-self.input_scale, self.input_scale, shape).astype(np.float32)
         if self.field is None:
-            return weights
-        centres = points[rng.integers(len(points), size=self.units)]
-        near = np.linalg.norm(centres[:, None] - points, axis=2) <= self.field * self.size
-        return sparse.csr_array(weights * near.repeat(channels, axis=1))
+            shape = (self.units, len(points) * channels)
+            return rng.uniform(-self.input_scale, self.input_scale, shape).astype(np.float32)
+        # A unit reads a few pixels round a spot. The spots gather where the nucleus is.
+        spots = rng.normal(0, self.size / 6, (self.units, 1, 2))
+        spreads = self.field * self.size * rng.uniform(0.3, 1.7, (self.units, 1, 1))
+        _, pixels = KDTree(points).query(rng.normal(spots, spreads, (self.units, _FIELD_PIXELS, 2)))
+        columns = (pixels[..., None] * channels + np.arange(channels)).ravel()
+        rows = np.arange(self.units).repeat(_FIELD_PIXELS * channels)
+        values = rng.uniform(-self.input_scale, self.input_scale, len(rows)).astype(np.float32)
+        return sparse.csr_array((values, (rows, columns)), (self.units, len(points) * channels))
 
     @property
-    def _width(self) -> int:
-        """Length of a training row: ``[targets, 1, states, inputs]``."""
-        inputs = self.reservoirs_[0].input_weights.shape[1]
-        return len(self.classes_) + 1 + self.units + (inputs if self.direct else 0)
+    def _direct_inputs(self) -> int:
+        return self.reservoirs_[0].input_weights.shape[1] if self.direct else 0
+
+    def _empty_gram(self) -> np.ndarray:
+        """Start the Gram matrix of training rows ``[targets, 1, states, inputs]``."""
+        return empty_gram(len(self.classes_) + 1 + self.units + self._direct_inputs)
+
+    def _patches(self, images: Images, cells: Iterable[int]) -> np.ndarray:
+        patches = super()._patches(images, cells)
+        if self.relative:
+            # The rim is left out: its blur takes in the corners, which change as the image turns.
+            rim = patches.shape[1] // 12
+            inner = np.pad(disc(patches.shape[1] - 2 * rim), rim)
+            grey = np.sort(patches.mean(axis=3)[:, inner])
+            patches += _WHITE - grey[:, -grey.shape[1] // 8 :].mean(axis=1)[:, None, None, None]
+        return patches
 
     def _stream(self, patches: np.ndarray, angles: ArrayLike) -> Iterator[np.ndarray | None]:
         """Yield each step's inputs, shape ``(cells, inputs)``, or None on a silent step."""
@@ -189,67 +277,225 @@ class RotationESN(RotationClassifier):
                 inputs = None
             yield inputs
 
-    def _features(self, inputs: np.ndarray | None, states: np.ndarray) -> list[np.ndarray]:
-        """Return what the readout sees, leaving out the inputs where they are zero."""
-        bias = np.ones((len(states), 1), np.float32)
-        return [bias, states, inputs] if self.direct and inputs is not None else [bias, states]
+    def _watch(
+        self, reservoir: Reservoir, patches: np.ndarray, angles: ArrayLike
+    ) -> Iterator[Step]:
+        """Yield what the readout sees at each step after the warm-up."""
+        for inputs, states in islice(
+            reservoir.run(self._stream(patches, angles)), self.warmup, None
+        ):
+            yield (inputs if self.direct else None), states
 
-    def _harvest(
-        self,
-        reservoir: Reservoir,
-        patches: np.ndarray,
-        targets: np.ndarray,
-        grams: list[tuple[np.ndarray, np.ndarray]],
-    ) -> np.ndarray:
-        """Add to each Gram matrix the rows of the cells in its mask; return the mean features."""
-        one_hot = np.eye(len(self.classes_), dtype=np.float32)[targets]  # equation 4
-        if self.readout == "mean":
-            means = self._mean_features(reservoir, patches, 0)
-            for gram, members in grams:
-                add_rows(gram, np.hstack([one_hot[members], means[members]]))
-            return means
-
-        def recording() -> Iterator[list[np.ndarray]]:
-            run = islice(reservoir.run(self._stream(patches, 0)), self.warmup, None)
-            length = max(1, int(_CHUNK_BYTES / (4 * len(patches) * self._width)))
-            while chunk := [self._features(*step) for step in islice(run, length)]:
-                for parts in (2, 3):  # silent steps make narrower rows, and a cheaper product
-                    steps = [[one_hot, *step] for step in chunk if len(step) == parts]
-                    for gram, members in grams:
-                        if steps and members.any():
-                            pick = slice(None) if members.all() else members
-                            add_rows(gram, np.block([[p[pick] for p in step] for step in steps]))
-                yield from chunk
-
-        means = self._average(recording())
+    def _average(self, steps: Iterable[Step]) -> np.ndarray:
+        """Average ``[1, states, inputs]`` over the inference window: ``(cells, features)``."""
+        margin = int(self.trim * self.steps)
+        state_sum: Any = 0
+        input_sum: Any = 0
+        for step, (inputs, states) in enumerate(steps):
+            if margin <= step < self.steps - margin:
+                state_sum += states
+                input_sum += 0 if inputs is None else inputs
+        length = self.steps - 2 * margin
+        means = np.ones((len(state_sum), 1 + self.units + self._direct_inputs))
+        means[:, 1 : 1 + self.units] = state_sum / length
+        means[:, 1 + self.units :] = input_sum / length
         return means
-
-    def _average(self, steps: Iterable[list[np.ndarray]]) -> np.ndarray:
-        """Average features over the inference window, given the steps after the warm-up."""
-        sums: dict[int, np.ndarray] = {}
-        for step, parts in enumerate(steps, self.warmup):
-            for i, part in enumerate(parts):
-                if i not in sums:
-                    sums[i] = np.zeros_like(part)
-                if step in self.window_:
-                    sums[i] += part
-        return np.hstack(list(sums.values()), dtype=np.float64) / len(self.window_)
 
     def _mean_features(
         self, reservoir: Reservoir, patches: np.ndarray, angles: ArrayLike
     ) -> np.ndarray:
-        """Return shape ``(cells, features)``. The readout is linear, so it can come after this."""
-        means = []
-        for start in range(self.starts):
-            # Spread the starts round the circle, each at another place between two shown angles.
-            offset = start / self.starts * (360 + 360 * (self.skip + 1) / self.steps)
-            run = reservoir.run(self._stream(patches, np.add(angles, offset)))
-            means.append(self._average(self._features(*s) for s in islice(run, self.warmup, None)))
-        return np.mean(means, axis=0)
+        """Average over all starts too. The readout is linear, so it may come after the mean."""
+        # The starts spread round the circle, each at another place between two shown angles.
+        offsets = np.arange(self.starts) / self.starts * 360 * (1 + (self.skip + 1) / self.steps)
+        turns = [self._watch(reservoir, patches, np.add(angles, offset)) for offset in offsets]
+        if self.mirror:  # mirroring a turned cell is turning the mirrored cell the other way
+            mirrored = np.ascontiguousarray(patches[:, :, ::-1])
+            turns += [self._watch(reservoir, mirrored, np.subtract(o, angles)) for o in offsets]
+        return np.mean([self._average(steps) for steps in turns], axis=0)
+
+    def _harvest(
+        self, reservoir: Reservoir, patches: np.ndarray, targets: np.ndarray, groups: list[Group]
+    ) -> np.ndarray:
+        """Add the cells' training rows to each group's Gram matrix; return their mean features."""
+        one_hot = np.eye(len(self.classes_), dtype=np.float32)[targets]  # equation 4
+        if self.readout == "steps":
+            return self._average(_add_steps(self._watch(reservoir, patches, 0), one_hot, groups))
+        means = self._mean_features(reservoir, patches, 0)
+        for gram, members in groups:
+            add_rows(gram, np.hstack([one_hot[members], means[members]]))
+        return means
+
+    def _probabilities(self, summed_scores: np.ndarray) -> np.ndarray:
+        return softmax(summed_scores / (self.reservoirs * self.temperature), axis=1)
 
     def _record(self, stream: Iterable[np.ndarray | None]) -> Trace:
         reservoir, readout = self.reservoirs_[0], self.readouts_[0]
         silence = np.zeros((1, reservoir.input_weights.shape[1]), np.float32)
         steps = [(silence if u is None else u, x) for u, x in reservoir.run(stream)]
         inputs, states = (np.vstack(part) for part in zip(*steps, strict=True))
-        return Trace(inputs, states, np.hstack(self._features(inputs, states)) @ readout.T)
+        features = np.hstack([states, inputs]) if self.direct else states
+        return Trace(inputs, states, readout[:, 0] + features @ readout[:, 1:].T)
+
+
+def _add_steps(steps: Iterator[Step], one_hot: np.ndarray, groups: list[Group]) -> Iterator[Step]:
+    """Pass the steps on, adding them to the Gram matrices a chunk at a time."""
+    head = np.hstack([one_hot, np.ones((len(one_hot), 1), np.float32)])
+    for first in steps:
+        chunk = [first, *islice(steps, _CHUNK_VALUES // first[1].size)]
+        # Silent steps make narrower rows, and so a cheaper product.
+        silent = [[head, states] for inputs, states in chunk if inputs is None]
+        driven = [[head, states, inputs] for inputs, states in chunk if inputs is not None]
+        for kind in filter(None, (silent, driven)):
+            rows = np.empty((len(head), len(kind), sum(p.shape[1] for p in kind[0])), np.float32)
+            for step, parts in enumerate(kind):
+                np.concatenate(parts, axis=1, out=rows[:, step])
+            for gram, members in groups:
+                add_rows(
+                    gram, (rows if members.all() else rows[members]).reshape(-1, rows.shape[2])
+                )
+        yield from chunk
+
+
+def cross_val_proba(
+    esn: RotationESN,
+    images: Images,
+    labels: ArrayLike,
+    folds: Iterable[tuple[ArrayLike, ArrayLike]],
+) -> list[np.ndarray]:
+    """Cross-validate, driving the reservoir with each cell once instead of once for each fold.
+
+    Gram matrices add, so a fold's is that of all cells less that of the cells it leaves out. If the
+    folds' matrices exceed 900 MB (over ten folds at 4,000 units), they take several passes.
+
+    Parameters
+    ----------
+    esn
+        The settings; it is not changed. Its ``crop`` must be given. All folds share its reservoir.
+    images, labels
+        All cells.
+    folds
+        Pairs of training and test indices, such as repeats of tenfold cross-validation. A fold
+        need not use every cell.
+
+    Returns
+    -------
+    list of numpy.ndarray
+        For each fold the probabilities of its test cells, shape ``(len(test), classes)``, with the
+        classes sorted: what ``fit`` and ``predict_proba`` give, up to rounding. A class that is
+        absent from a fold's training cells has probability 0.
+    """
+    if esn.crop is None:
+        raise ValueError("Give crop explicitly: fitting it here would see the test cells.")
+    esn = clone(esn)
+    targets = esn._encode(images, labels)
+    esn._prepare(images)
+    everyone, classes = np.arange(len(images)), len(esn.classes_)
+    left_out, tests = [], []
+    for train, test in folds:
+        train, test = everyone[np.asarray(train)], everyone[np.asarray(test)]
+        if len(np.unique([*train, *test])) < len(train) + len(test):
+            raise ValueError("A fold lists a cell twice, or for both training and testing.")
+        left_out.append(~np.isin(everyone, train))
+        tests.append(test)
+
+    scores = [np.zeros((len(test), classes)) for test in tests]
+    for reservoir in esn.reservoirs_:
+        for fold, (readout, means) in enumerate(
+            _fold_readouts(esn, reservoir, images, targets, left_out)
+        ):
+            scores[fold] += means[tests[fold]] @ readout.T
+    for fold, out in enumerate(left_out):
+        scores[fold][:, np.bincount(targets[~out], minlength=classes) == 0] = -np.inf
+    return [esn._probabilities(score) for score in scores]
+
+
+def _fold_readouts(
+    esn: RotationESN,
+    reservoir: Reservoir,
+    images: Images,
+    targets: np.ndarray,
+    left_out: list[np.ndarray],
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield for each fold its readout weights and the mean features of all cells."""
+    means = np.empty((len(images), 1 + esn.units + esn._direct_inputs), np.float32)
+    at_once = max(1, _GRAM_BYTES // esn._empty_gram().nbytes - 1)
+    for first in range(0, len(left_out), at_once):
+        groups = [(esn._empty_gram(), out) for out in left_out[first : first + at_once]]
+        # Groups that share no cell add up to the total, which saves summing it separately.
+        total, remaining, disjoint = esn._empty_gram(), np.ones(len(images), bool), []
+        for gram, out in groups:
+            if remaining[out].all():
+                remaining[out] = False
+                disjoint.append(gram)
+        for cells in esn._batches(len(images)):
+            patches = esn._patches(images, cells)
+            batch = [(gram, members[cells]) for gram, members in [*groups, (total, remaining)]]
+            means[cells] = esn._harvest(reservoir, patches, targets[cells], batch)
+            if esn.readout == "steps" and (esn.starts > 1 or esn.mirror):  # training saw one turn
+                means[cells] = esn._mean_features(reservoir, patches, 0)
+        while disjoint:
+            total += disjoint.pop()
+        del batch
+        while groups:
+            yield solve_readout(total - groups.pop(0)[0], len(esn.classes_), esn.ridge), means
+
+
+def single_stream_proba(
+    esn: RotationESN,
+    images: Images,
+    labels: ArrayLike,
+    test_images: Images,
+    gaps: tuple[int, int] = (50, 100),
+) -> np.ndarray:
+    """Train and predict as the paper does: one cell after another, with silent gaps between.
+
+    The reservoir is never reset, and the gaps are trained on too, with all targets 0. This is slow,
+    and here only to check that running the cells side by side from rest gives the same labels.
+
+    Parameters
+    ----------
+    esn
+        The settings, with ``readout="steps"``, one turn and one reservoir; it is not changed.
+    images, labels
+        Training cells.
+    test_images
+        Cells to predict, in a second stream.
+    gaps
+        Fewest and most silent steps after a cell.
+
+    Returns
+    -------
+    numpy.ndarray
+        Shape ``(len(test_images), classes)``, with the classes sorted.
+    """
+    if (esn.readout, esn.starts, esn.mirror, esn.reservoirs) != ("steps", 1, False, 1):
+        raise ValueError(
+            "A single stream needs readout='steps', starts=1, mirror=False and reservoirs=1."
+        )
+    if not 0 <= gaps[0] <= gaps[1]:
+        raise ValueError(f"gaps must be the fewest and the most silent steps, not {gaps}.")
+    esn = clone(esn)
+    targets = esn._encode(images, labels)
+    esn._prepare(images)
+    rng, classes = np.random.default_rng(esn.random_state), len(esn.classes_)
+
+    def recordings(images: Images, order: Iterable[int]) -> Iterator[list[Step]]:
+        """Yield for each cell the steps of its turn and of the gap after it."""
+        states = None
+        for i in order:
+            silence = [None] * rng.integers(gaps[0], gaps[1], endpoint=True)
+            stream = [*esn._stream(esn._patches(images, [i]), 0), *silence]
+            steps = list(esn.reservoirs_[0].run(stream, states))
+            states = steps[-1][1]
+            yield [(u if esn.direct else None, x) for u, x in steps[esn.warmup :]]
+
+    gram, order = esn._empty_gram(), rng.permutation(len(images))
+    for target, steps in zip(targets[order], recordings(images, order), strict=True):
+        one_hot = np.eye(classes, dtype=np.float32)[[target]]
+        for part, wanted in [(steps[: esn.steps], one_hot), (steps[esn.steps :], 0 * one_hot)]:
+            list(_add_steps(iter(part), wanted, [(gram, np.array([True]))]))
+    readout = solve_readout(gram, classes, esn.ridge)
+    scores = np.empty((len(test_images), classes))
+    for i, steps in enumerate(recordings(test_images, range(len(test_images)))):
+        scores[i] = readout @ esn._average(steps)[0]
+    return esn._probabilities(scores)

@@ -73,7 +73,7 @@ class RotationForest(RotationClassifier):
         smooth: bool = False,
         crop: float | None = None,
         starts: int = 12,
-        min_rows: int = 100,
+        min_rows: int = 20,
         max_rows: int = 500_000,
         random_state: int | None = None,
     ) -> None:
@@ -133,8 +133,8 @@ class RotationForest(RotationClassifier):
 
 
 @numba.njit(cache=True, inline="always")
-def _goes_right(rows: np.ndarray, i: int, a: int, b: int, threshold: int) -> bool:
-    return int(np.int16(rows[i, a])) - int(np.int16(rows[i, b])) > threshold
+def _goes_right(rows: np.ndarray, i: int, a: int, b: int, threshold: int) -> np.bool_:
+    return np.int16(rows[i, a]) - np.int16(rows[i, b]) > threshold
 
 
 @numba.njit(cache=True)
@@ -183,7 +183,8 @@ def _grow(
         middle = end - right.sum()
         if begin < middle < end:
             members[:] = np.concatenate((members[~right], members[right]))
-            splits[node], left[node] = (a, b, threshold), len(queue)
+            splits[node, 0], splits[node, 1], splits[node, 2] = a, b, threshold
+            left[node] = len(queue)
             queue.extend([(begin, middle, level + 1), (middle, end, level + 1)])
     return splits[:node].copy(), left[:node].copy(), shares[:node].copy()
 
@@ -227,5 +228,5 @@ def _best_split(
             on_right[j] += count * count
             on_left[j] += (totals[c] - count) * (totals[c] - count)
     purity = on_right / np.maximum(sizes, 1) + on_left / np.maximum(len(sample) - sizes, 1)
-    k, t = divmod(purity.argmax(), TESTS)
-    return np.int32(pairs[0, t]), np.int32(pairs[1, t]), np.int32(thresholds[k, t])
+    k, t = divmod(int(purity.argmax()), TESTS)
+    return pairs[0, t], pairs[1, t], thresholds[k, t]

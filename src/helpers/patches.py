@@ -103,8 +103,8 @@ def _off_centre(image: np.ndarray, crop: float, rng: np.random.Generator) -> np.
     blur = max(1, round(side / 4))
     green = cv2.blur(padded[..., 1], (blur, blur)).astype(float)
     centre = margin + shape // 2
-    halfway = (green[tuple(centre)] + np.percentile(image[..., 1], 90)) / 2
-    too_dark = np.maximum(halfway - green[tuple((centre + shifts).T)], 0)
+    light = 0.4 * green[tuple(centre)] + 0.6 * np.percentile(image[..., 1], 90)
+    too_dark = np.maximum(light - green[tuple((centre + shifts).T)], 0)
     overhang = np.maximum(np.abs(shifts) + (side - shape) / 2, 0).sum(axis=1)
     row, column = margin + shifts[np.lexsort((overhang, too_dark))[0]]
     return padded[row : row + shape[0], column : column + shape[1]]

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import blas, lapack
 
+Step = tuple[np.ndarray | None, np.ndarray]  # the inputs (None if silent) and the states after them
+
 
 @dataclass
 class Reservoir:
@@ -30,32 +32,32 @@ class Reservoir:
     leak: float
 
     def run(
-        self, stream: Iterable[np.ndarray | None]
-    ) -> Iterator[tuple[np.ndarray | None, np.ndarray]]:
-        """Drive many copies of the reservoir side by side, each from rest.
+        self, stream: Iterable[np.ndarray | None], states: np.ndarray | None = None
+    ) -> Iterator[Step]:
+        """Drive many copies of the reservoir side by side, so that a step is one matrix product.
 
         Parameters
         ----------
         stream
             For each step the inputs, shape ``(cells, inputs)``, or None for a silent step.
-            The first step must not be silent.
+        states
+            Shape ``(cells, units)``. By default all zero; the first step must then have inputs.
 
         Yields
         ------
         inputs, states
-            The step's inputs, and the states after it, shape ``(cells, units)``.
+            The step's inputs, and the states after it.
         """
-        states = None
         for inputs in stream:
             drive = 0 if states is None else states @ self.weights.T  # equation 2
             if inputs is not None:
                 drive += inputs @ self.input_weights.T  # equation 1
                 drive += self.bias
-            change = np.tanh(drive)
+            updated = np.tanh(drive, out=np.asarray(drive))
             if self.leak < 1:
-                change *= self.leak
-                change += 0 if states is None else (1 - self.leak) * states
-            states = change
+                updated *= self.leak
+                updated += 0 if states is None else (1 - self.leak) * states
+            states = updated
             yield inputs, states
 
 

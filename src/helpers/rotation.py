@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from helpers.classifier import CellClassifier
 from helpers.images import Images, fit_crop, resize
 
-TIGHT = 1.75  # the `radii` of fit_crop that frames a cell as closely as the paper's patches do
+TIGHT = 1.6  # the `radii` of fit_crop that frames a cell as closely as the paper's patches do
 
 
 def disc(size: int) -> np.ndarray:
@@ -123,14 +123,14 @@ class RotationClassifier(CellClassifier):
 
     def _patches(self, images: Images, cells: Iterable[int]) -> np.ndarray:
         """Return the chosen cells in [-1, 1], shape ``(n, side, side, channels)``."""
-        side = self.size * (2 if self.smooth else 1)
+        side = self.size * (4 if self.smooth else 1)
         pixels = np.stack([resize([images[int(i)]], side, self.crop_)[0] for i in cells])
         patches = pixels.astype(np.float32) / 127.5 - 1
         if not self.colour:
             patches = patches.mean(axis=3, keepdims=True)
         if self.smooth:
             # Interpolation blurs more at 45° than at 0°. A fine grid under a round blur hides that.
-            patches = gaussian_filter(patches, 1.0, mode="nearest", axes=(1, 2))
+            patches = gaussian_filter(patches, 2.6, mode="nearest", axes=(1, 2))
         return patches
 
     def _batches(self, n: int) -> list[np.ndarray]:
