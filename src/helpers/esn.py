@@ -151,7 +151,7 @@ class RotationESN(RotationClassifier):
         trim: float = 0.0,
         readout: str = "mean",
         direct: bool = False,
-        ridge: float = 1.0,
+        ridge: float = 2.0,
         starts: int = 1,
         mirror: bool = True,
         reservoirs: int = 1,
