@@ -19,7 +19,12 @@ launch_buttons:
 
 sphinx:
   recursive_update: true
-  extra_extensions: [sphinx_exercise, sphinx.ext.autodoc, sphinx.ext.napoleon, helpers.book.mathml]
+  extra_extensions:
+    - helpers.book.findings
+    - helpers.book.mathml
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx_exercise
   config:
     autodoc_default_options:
       exclude-members: set_fit_request, set_predict_request, set_predict_proba_request, set_score_request

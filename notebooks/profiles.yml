@@ -9,7 +9,7 @@ study:
     data: pbc
     listed: study-cells
     per_class: 1000
-    test_share: 0.25
+    test_share: 0.4
     units: [200, 500, 1000, 2000, 3000, 4000]
     repeats: [2, 2, 2, 1, 1, 1]
     n_folds: 10
@@ -28,7 +28,7 @@ study:
     learning_rate: 0.03
     caps: [50, 100]
     image_size: 33
-    image_epochs: 5
+    image_epochs: 4
     imagenet: [resnet50]
     explained_cells: 500
   04-siamese: &siamese

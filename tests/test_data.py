@@ -148,6 +148,7 @@ SAVED = {
     "typed": CSV.replace("file,label,patient", "File Name, Class ,Patient ID")
     .replace(",7\ni", ", 007\ni", 1)
     .encode(),
+    "full stop": CSV.replace("blast,8", "blast.,8").encode(),
     "bare names": CSV.replace("img/", "").replace(".png", "").encode(),
     "full paths": CSV.replace("img/", "C:/Users/me/img/").encode(),
 }

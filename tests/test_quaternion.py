@@ -50,7 +50,23 @@ def test_weight_counts_are_the_papers():
         (granero_network(False, "rgb"), [896, 18_496, 73_856, 12_801]),
         (granero_network(True, "hsv4"), [320, 4_672, 18_560, 12_801]),
     ]:
-        assert [layer.count_params() for layer in model.layers if layer.weights] == expected
+        sizes = [np.size(weights) for weights in model.get_weights()]
+        assert np.add(sizes[::2], sizes[1::2]).tolist() == expected
+
+
+@pytest.mark.parametrize("size", [22, 50, 100])
+@pytest.mark.parametrize(("kind", "share"), [(keras.layers.Conv2D, 1), (QuaternionConv2D, 4)])
+def test_the_network_equals_the_papers_plain_stack(size, kind, share):
+    rng, stack = np.random.default_rng(0), [keras.Input((size, size, 4))]
+    for width in (32, 64, 128):
+        stack += [kind(width // share, 3, activation="relu"), keras.layers.MaxPooling2D()]
+    plain = keras.Sequential([*stack, keras.layers.Flatten(), keras.layers.Dense(1)])
+    ours = granero_network(share == 4, "hsv4", size)
+    for model in (plain, ours):
+        weights = np.random.default_rng(1)
+        model.set_weights([weights.normal(0, 0.1, w.shape) for w in model.get_weights()])
+    images = rng.integers(256, size=(2, size, size, 3)).astype(np.float32)
+    assert np.allclose(ours(images), plain(encode(images, "hsv4")), atol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -58,7 +58,8 @@ def stock_backbone(name: str, size: int, weights: str | None = None) -> keras.Mo
         raise ValueError(f"The network must be one of {', '.join(STOCK)}, not {name!r}.")
     inputs = keras.Input((size, size, 3))
     with seeded(0):
-        return STOCK[name](include_top=False, weights=weights, input_tensor=inputs, pooling="avg")
+        stock = STOCK[name](include_top=False, weights=weights, input_tensor=inputs, pooling="avg")
+    return keras.Model(inputs, stock.output)
 
 
 def lean(stock: keras.Model, width: float = 1.0) -> keras.Model:

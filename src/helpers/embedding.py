@@ -54,7 +54,7 @@ class EmbeddingNetwork(OnFeatures, NeuralClassifier):
     def __init__(
         self,
         network: str = "xception",
-        width: float = 0.25,
+        width: float = 0.125,
         segmentation: str = "default",
         scaling: str = "quantile",
         shuffle: bool = False,
@@ -62,7 +62,7 @@ class EmbeddingNetwork(OnFeatures, NeuralClassifier):
         optimizer: str = "adam",
         epochs: int = 30,
         batch_size: int = 32,
-        learning_rate: float = 3e-3,
+        learning_rate: float = 5e-3,
         anneal: bool = True,
         warm_start: bool = False,
         random_state: int | None = 0,

@@ -22,9 +22,9 @@ def say(text: str) -> None:
 
 
 def table(frame: pd.DataFrame | pd.Series | None, caption: str = "", digits: int = 3) -> None:
-    """Write a table, with its index if that is named. None stands for an unrecorded table."""
+    """Write a table, with its index if that is named. An unrecorded table, None, is not."""
     if frame is None:
-        return say(f"{caption}: this copy of the book has no such record.")
+        return
     frame = pd.DataFrame(frame).rename_axis(columns=None)
     frame = frame.reset_index() if any(frame.index.names) else frame
     with pd.option_context("display.max_colwidth", None):

@@ -37,9 +37,16 @@ def hamilton_matrix(kernel: Any) -> Any:
 
 
 class _QuaternionLayer(layers.Layer):
-    def __init__(self, width: int, window: tuple[int, ...], activation: Any, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        width: int,
+        window: tuple[int, ...],
+        activation: Any,
+        use_bias: bool = True,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.width, self.window = width, window
+        self.width, self.window, self.use_bias = width, window, use_bias
         self.activation = keras.activations.get(activation)
 
     def build(self, input_shape: tuple[int, ...]) -> None:
@@ -52,10 +59,15 @@ class _QuaternionLayer(layers.Layer):
             initializer=keras.initializers.RandomUniform(-glorot, glorot),
             name="kernel",
         )
-        self.bias = self.add_weight(shape=(4 * self.width,), initializer="zeros", name="bias")
+        if self.use_bias:
+            self.bias = self.add_weight(shape=(4 * self.width,), initializer="zeros", name="bias")
+
+    def _finish(self, products: Any) -> Any:
+        return self.activation(products + self.bias if self.use_bias else products)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"activation": keras.activations.serialize(self.activation)}
+        activation = keras.activations.serialize(self.activation)
+        return super().get_config() | {"activation": activation, "use_bias": self.use_bias}
 
 
 @keras.saving.register_keras_serializable("marrowbook")
@@ -66,7 +78,7 @@ class QuaternionDense(_QuaternionLayer):
         super().__init__(units, (), activation, **kwargs)
 
     def call(self, inputs: Any) -> Any:
-        return self.activation(ops.matmul(inputs, hamilton_matrix(self.kernel)) + self.bias)
+        return self._finish(ops.matmul(inputs, hamilton_matrix(self.kernel)))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.width}
@@ -94,12 +106,22 @@ class QuaternionConv2D(_QuaternionLayer):
 
     def call(self, inputs: Any) -> Any:
         kernel = hamilton_matrix(self.kernel)
-        outputs = ops.conv(inputs, kernel, self.strides, self.padding, "channels_last")
-        return self.activation(outputs + self.bias)
+        return self._finish(ops.conv(inputs, kernel, self.strides, self.padding, "channels_last"))
 
     def get_config(self) -> dict[str, Any]:
         own = {"filters": self.width, "kernel_size": self.window, "strides": self.strides}
         return super().get_config() | own | {"padding": self.padding}
+
+
+@keras.saving.register_keras_serializable("marrowbook")
+class Bias(layers.Layer):
+    """A convolution's bias, as a layer of its own."""
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.bias = self.add_weight(shape=input_shape[-1:], initializer="zeros", name="bias")
+
+    def call(self, inputs: Any) -> Any:
+        return inputs + self.bias
 
 
 def encode(images: Any, encoding: str) -> Any:
@@ -132,18 +154,23 @@ def granero_network(
     dropout: float = 0.0,
     normalize: bool = False,
 ) -> keras.Model:
-    """Three convolutions with pooling and a real dense layer. 
+    """Three convolutions with pooling and a real dense layer.
 
     ``widths`` count real channels. ``normalize`` adds batch normalization, which the paper lacks.
     """
+    smallest = 3 * 2 ** len(widths) - 2
+    if size < smallest:
+        raise ValueError(f"This network needs a size of at least {smallest}, not {size}.")
+    # Two savings that change no value. Pooling drops odd rows, so the last few pixels never reach
+    # the output. And bias and ReLU give the same after pooling, from a quarter of the work.
+    used = size - (size - smallest) % 2 ** len(widths)
     images = keras.Input((size, size, 3))
-    x = encode(images, encoding)
+    x = encode(images[:, :used, :used], encoding)
     x = batch_norm()(x) if normalize else x
     for width in widths:
-        x = (QuaternionConv2D(width // 4, 3) if quaternion else layers.Conv2D(width, 3))(x)
-        # The same values as ReLU before pooling, from a quarter of the work.
-        x = layers.MaxPooling2D()(x)
-        x = layers.ReLU()(batch_norm()(x) if normalize else x)
+        kind, filters = (QuaternionConv2D, width // 4) if quaternion else (layers.Conv2D, width)
+        x = layers.MaxPooling2D()(kind(filters, 3, use_bias=False)(x))
+        x = layers.ReLU()((batch_norm() if normalize else Bias())(x))
     x = layers.Dropout(dropout)(layers.Flatten()(x))
     return keras.Model(images, layers.Dense(1 if classes == 2 else classes)(x))
 

@@ -17,7 +17,7 @@ SPLIT_FOLDER = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev)([ _-]?
 HEADINGS = {
     "file": r"(image|img|file|path|filename|filepath)(name|path|file|id)?",
     "label": r"(label|class|celltype|cellclass|category|type)(name|label)?",
-    "patient": r"(patient|subject|donor)(id|no|nr|number|code|name)?",
+    "patient": r"(patient|pat|subject|donor|case)(id|no|nr|number|code|name)?",
 }
 
 
@@ -136,9 +136,10 @@ def from_tables(store: Store, tables: list[str], paths: list[str]) -> pd.DataFra
         {"path": path, "reason": "not in the labels CSV"} for path in paths if path not in listed
     ]
     table = pd.DataFrame(rows, columns=["path", "label", "patient", "reason"], dtype=object)
-    # "Blast" and "blast" are one class; "P7" and "p7", or "007" and "7.0", are one patient.
+    # "Blast" and "blast." are one class; "P7" and "p7", or "007" and "7.0", are one patient.
     labels = table["label"].dropna()
-    spelling = labels.groupby(labels.map(str.casefold)).transform(lambda same: same.mode()[0])
+    plain = labels.map(lambda label: unicodedata.normalize("NFKC", label).casefold().rstrip("."))
+    spelling = labels.groupby(plain).transform(lambda same: same.mode()[0])
     patients = table["patient"].dropna().map(lambda p: re.sub(r"^0+|\.0$", "", p.casefold()))
     return table.assign(label=spelling, patient=patients).sort_values("path", kind="stable")
 
