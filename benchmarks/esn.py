@@ -22,7 +22,8 @@ from scipy.special import softmax
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
-from helpers.esn import PAPER, RotationESN, cross_val_proba
+from helpers.esn import PAPER, RotationESN
+from helpers.esn_protocols import cross_val_proba
 from helpers.images import resize
 from helpers.rotation import turn
 

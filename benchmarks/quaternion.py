@@ -32,7 +32,8 @@ def layer_costs():
             times[i, j] = time.perf_counter() - start
         real, ours = 1000 * np.median(times, axis=0)
         print(
-            f"{channels} to {width} channels: real {real:.1f} ms, quaternion {ours:.1f} ms; {ours / real:.2f}x"
+            f"{channels} to {width} channels: real {real:.1f} ms, "
+            f"quaternion {ours:.1f} ms; {ours / real:.2f}x"
         )
 
 
@@ -68,7 +69,8 @@ def sweep(size, epochs, repeats):
     plain_script(cells, runs, size, epochs)
     fast, slow = middle - start, time.perf_counter() - middle
     print(
-        f"{2 * len(runs)} trials, {size} px, {epochs} epochs: ours {fast:.0f} s, plain {slow:.0f} s; {slow / fast:.1f}x"
+        f"{2 * len(runs)} trials, {size} px, {epochs} epochs: "
+        f"ours {fast:.0f} s, plain {slow:.0f} s; {slow / fast:.1f}x"
     )
 
 

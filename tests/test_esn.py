@@ -14,8 +14,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from helpers import esn as esn_module
-from helpers.esn import PAPER, RotationESN, cross_val_proba, single_stream_proba
+from helpers import esn_protocols
+from helpers.esn import PAPER, RotationESN
+from helpers.esn_protocols import cross_val_proba, single_stream_proba
 from helpers.images import resize
 from helpers.reservoir import recurrent_weights
 from helpers.rotation import disc, turn
@@ -174,7 +175,7 @@ def test_a_single_stream_agrees_with_cells_side_by_side():
     [paper(steps=60, size=8), paper(steps=20, size=8, starts=2, reservoirs=2), best(steps=12)],
 )
 def test_cross_validation_equals_fitting_fold_by_fold(esn, gram_bytes, monkeypatch):
-    monkeypatch.setattr(esn_module, "_GRAM_BYTES", gram_bytes)
+    monkeypatch.setattr(esn_protocols, "_GRAM_BYTES", gram_bytes)
     repeats = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0)
     folds = [*repeats.split(IMAGES, LABELS), (np.arange(12), np.array([29, 20]))]
     together = cross_val_proba(esn, IMAGES, LABELS, folds)
@@ -196,7 +197,7 @@ def test_cross_validation_refuses_leaks():
 
 
 def test_memory_does_not_grow_with_cells_or_steps(monkeypatch):
-    monkeypatch.setattr(esn_module, "_CHUNK_VALUES", 100_000)
+    monkeypatch.setattr("helpers.esn._CHUNK_VALUES", 100_000)
 
     def peak(copies, steps):
         images, labels = list(IMAGES) * copies, np.tile(LABELS, copies)

@@ -38,10 +38,11 @@ def test_a_call_runs_once_and_a_failure_keeps_what_finished(tmp_path):
     assert (tmp_path / "runs").read_text() == "x"
 
 
-def test_the_fingerprint_follows_pixels_labels_and_parameters_but_not_names(drawn):
+def test_the_fingerprint_follows_cells_and_parameters(drawn):
     images, labels = drawn[:4].images(8), list("aabb")
     plain = fingerprint(Cells.from_arrays(images, labels))
-    assert plain == fingerprint(Cells.from_arrays(images.copy(), labels, ids=list("wxyz")))
+    assert plain == fingerprint(Cells.from_arrays(images.copy(), labels))
+    assert plain != fingerprint(Cells.from_arrays(images, labels, ids=list("wxyz")))
     assert plain != fingerprint(Cells.from_arrays(images, list("abab")))
     images[0, 0, 0, 0] ^= 1
     assert plain != fingerprint(Cells.from_arrays(images, labels))
@@ -74,6 +75,11 @@ from pathlib import Path
 from unittest.mock import patch
 from helpers import fingerprint as f
 from helpers.esn import RotationESN
+from helpers.methods import METHODS
+
+def by_name(): return METHODS["siamese"]()
+def by_import():
+    from helpers import siamese
 
 def after(file, old, new):
     path = f.PACKAGE / file
@@ -83,7 +89,9 @@ def after(file, old, new):
 first = f.fingerprint(RotationESN())
 with patch.object(f, "IMPORTED_AT", float("inf")):
     assert after("reservoir.py", "Leaky tanh units", "Units") == first
+    indirect = {f.fingerprint(by_name), f.fingerprint(by_import)}
     assert after("siamese.py", "MARGIN = 1.0", "MARGIN = 2.0") == first
+    assert not indirect & {f.fingerprint(by_name), f.fingerprint(by_import)}
     assert after("reservoir.py", "np.tanh", "np.sin") != first
 try:
     f.fingerprint(RotationESN())

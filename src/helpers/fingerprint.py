@@ -6,9 +6,11 @@ names. Installed libraries count by their versions.
 """
 
 import ast
+import dis
 import hashlib
 import io
 import pickle
+import re
 import sys
 import sysconfig
 import time
@@ -32,6 +34,7 @@ LIBRARIES = (
     "tensorflow", "xgboost",
 )  # fmt: skip
 _INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
+_FIRST_SEEN: dict[Path, float] = {}
 
 
 def fingerprint(value: object) -> str:
@@ -97,14 +100,23 @@ class _Describer(pickle.Pickler):
         if not in_notebook and _source_file(value.__module__) is None:
             return name, [cell.cell_contents for cell in value.__closure__ or ()]
         names = sorted(set(_names(value.__code__)))
-        used = [(key, value.__globals__[key]) for key in names if key in value.__globals__]
-        imported = [_module_digest(key) for key in names if key.startswith("helpers.")]
+        scope = value.__globals__
+        used = [(key, scope[key]) for kind, key in names if kind == "global" and key in scope]
+        imported = [_module_digest(key) for kind, key in names if kind == "import"]
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return value.__code__, value.__defaults__, value.__kwdefaults__, used, imported, cells
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _names(code: CodeType) -> Iterator[tuple[str, str]]:
+    """The globals that the code reads, and the modules that it imports."""
+    module = ""
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield "global", step.argval
+        elif step.opname == "IMPORT_NAME":
+            yield "import", (module := step.argval)
+        elif step.opname == "IMPORT_FROM":
+            yield "import", f"{module}.{step.argval}"
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
@@ -134,7 +146,12 @@ def _module_digest(module: str) -> str:
         name = waiting.pop()
         if name not in digests and (path := _source_file(name)):
             edited = path.stat().st_mtime
-            if path.is_relative_to(PACKAGE) and IMPORTED_AT < edited <= time.time():
+            seen = (
+                IMPORTED_AT
+                if path.is_relative_to(PACKAGE)
+                else _FIRST_SEEN.setdefault(path, edited)
+            )
+            if seen < edited <= time.time():
                 raise UserError(f"{name} was edited after it was imported. Restart the kernel.")
             digests[name], imports = _parse(path, edited)
             waiting += imports
@@ -151,6 +168,8 @@ def _parse(path: Path, edited: float) -> tuple[str, list[str]]:
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             imports += [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"helpers\.\w+", str(node.value)):
+            imports.append(str(node.value))  # imported by name, on demand
         elif isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef)):
             node.body = node.body[ast.get_docstring(node) is not None :]
     return _digest(ast.dump(tree).encode()), imports

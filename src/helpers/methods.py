@@ -18,20 +18,20 @@ def _make(
     module: str, name: str, fixed: dict[str, Any], paper: bool = False, **parameters: Any
 ) -> CellClassifier:
     # Imported on demand, so that the methods without a network never load TensorFlow.
-    home = import_module(f"helpers.{module}")
+    home = import_module(module)
     published = getattr(home, "PAPER", {}) if paper else {}
     return clone(getattr(home, name)(**{"random_state": 0} | fixed | published | parameters))
 
 
 METHODS: dict[str, Callable[..., CellClassifier]] = {
-    "esn": partial(_make, "esn", "RotationESN", {}),
-    "rotation-forest": partial(_make, "forest", "RotationForest", {}),
-    "features-svm": partial(_make, "feature_models", "FeatureClassifier", {}),
-    "embedding-xception": partial(_make, "embedding", "EmbeddingNetwork", {}),
-    "siamese": partial(_make, "siamese", "Siamese", {}),
+    "esn": partial(_make, "helpers.esn", "RotationESN", {}),
+    "rotation-forest": partial(_make, "helpers.forest", "RotationForest", {}),
+    "features-svm": partial(_make, "helpers.feature_models", "FeatureClassifier", {}),
+    "embedding-xception": partial(_make, "helpers.embedding", "EmbeddingNetwork", {}),
+    "siamese": partial(_make, "helpers.siamese", "Siamese", {}),
     "real-cnn": partial(
-        _make, "quaternion", "GraneroCNN", {"quaternion": False, "encoding": "rgb"}
+        _make, "helpers.quaternion", "GraneroCNN", {"quaternion": False, "encoding": "rgb"}
     ),
-    "quaternion-cnn": partial(_make, "quaternion", "GraneroCNN", {}),
-    "challenger": partial(_make, "cnn", "SoftmaxCNN", {}),
+    "quaternion-cnn": partial(_make, "helpers.quaternion", "GraneroCNN", {}),
+    "challenger": partial(_make, "helpers.cnn", "SoftmaxCNN", {}),
 }

@@ -218,9 +218,8 @@ class Siamese(ImageClassifier):
         """Draw cells two at a time from one class, so that each has a like partner in its batch."""
         counts = np.bincount(targets)
         shape = (-(-len(targets) // self.batch_size), -(-self.batch_size // 2), 1)
-        drawn = rng.choice(
-            len(counts), shape, p=None if self.equal_classes else counts / counts.sum()
-        )
+        odds = counts > 0 if self.equal_classes else counts
+        drawn = rng.choice(len(counts), shape, p=odds / odds.sum())
         first = rng.integers(counts[drawn])
         second = (first + 1 + rng.integers(np.maximum(counts[drawn] - 1, 1))) % counts[drawn]
         places = (np.cumsum(counts) - counts)[drawn] + np.concatenate([first, second], axis=2)

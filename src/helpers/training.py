@@ -152,9 +152,8 @@ class NeuralClassifier(CellClassifier):
         inputs = self._fit_inputs(images)
         watched = None
         if watch is not None:
-            watched = self._inputs(watch[0]), np.unique(watch[1], return_inverse=True)[1]
-            if not np.array_equal(np.unique(watch[1]), self.classes_):
-                raise ValueError("The watched cells must have the training cells' classes.")
+            places = pd.Index(self.classes_).get_indexer(np.asarray(watch[1]))
+            watched = self._inputs(watch[0])[places >= 0], places[places >= 0]
         seed = int(rng.integers(2**31))
         if not (self.warm_start and hasattr(self, "weights_")):
             self.weights_ = self._fresh_weights(seed)

@@ -128,4 +128,4 @@ class Cells:
         return f"<{len(self):,} cells of {self.name} in {len(self.classes)} classes>"
 
     def __fingerprint__(self) -> object:
-        return "".join(self.table["digest"]), self.labels.tolist(), self.groups
+        return self.table[["id", "label", "group", "digest"]].to_numpy()
