@@ -56,14 +56,13 @@ def test_the_likelihood_equals_the_head_run_pair_by_pair():
     assert found == pytest.approx(-np.mean(terms) / 2, 1e-4)
 
 
-@pytest.mark.parametrize("equal", [False, True])
-def test_each_drawn_cell_has_a_like_partner(equal):
+def test_each_drawn_cell_has_a_like_partner():
     rng = np.random.default_rng(0)
     targets = rng.permutation(np.repeat([0, 1, 2], [900, 95, 5]))
-    batches = siamese.Siamese(equal_classes=equal)._batches(targets, rng)
+    batches = siamese.Siamese()._batches(targets, rng)
     first, second = batches.reshape(-1, 2).T
     assert (targets[first] == targets[second]).all() and (first != second).all()
-    assert np.mean(targets[first] == 0) == pytest.approx(1 / 3 if equal else 0.9, abs=0.07)
+    assert np.mean(targets[first] == 0) == pytest.approx(0.9, abs=0.07)
 
 
 def test_the_papers_network_names_cells_from_a_support_set_of_training_cells(drawn):

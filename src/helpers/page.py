@@ -93,3 +93,15 @@ def runs(
     for ax, title in zip(axes, tables, strict=True):
         ax.set_title(title)
     return list(zip(axes, tables.values(), strict=True))
+
+
+def confusions(record: Record, tables: dict[str, pd.DataFrame], columns: int = 2) -> None:
+    """Draw this run's confusion matrices and, after them, the recorded study's."""
+    record.keep("confusions", pd.concat(tables, names=["model"]))
+    recorded = record.recorded("confusions", ["model", "truth"])
+    if recorded is not None:
+        tables = {f"{name}\nthis run": counts for name, counts in tables.items()} | {
+            f"{name}\nrecorded study": counts.droplevel("model")
+            for name, counts in recorded.groupby("model", sort=False)
+        }
+    plots.confusions(tables, columns)

@@ -10,6 +10,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.image import AxesImage
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from helpers.data.cells import Cells
@@ -95,19 +96,22 @@ def outline(ax: Axes, nucleus: np.ndarray, cell: np.ndarray) -> Axes:
 
 
 def confusion(counts: pd.DataFrame, ax: Axes, title: str = "") -> Axes:
-    """Shade a confusion table by the share of each row, and write the counts where they fit."""
+    """Shade a confusion table by the share of each row, and write in the counts."""
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
-    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    points = min(9.0, 26 * inches / len(counts))
-    written = counts.map(lambda count: str(count or "")) if points >= 4.5 else False
-    _heatmap(shares, ax, points, annot=written, cmap="Blues", vmin=0, vmax=1, cbar=False)
+    inches = min(WIDTH / ax.get_gridspec().ncols, 6)  # type: ignore[union-attr]
+    points = min(9.0, 25 * inches / len(counts))
+    _squares(shares, ax, points, cmap="Blues", vmin=0, vmax=1)
+    for row, column in np.argwhere(counts.to_numpy() > 0):
+        colour = "white" if shares.iat[row, column] > 0.55 else "black"
+        style = {"size": points, "color": colour, "ha": "center", "va": "center"}
+        ax.text(column, row, str(counts.iat[row, column]), style, in_layout=False)
     ax.set(title=title, xlabel="predicted class", ylabel="true class")
     return ax
 
 
 def confusions(tables: Mapping[str, pd.DataFrame], columns: int = 2) -> list[Axes]:
     """Confusion tables side by side, under their names."""
-    height = min(WIDTH / min(columns, len(tables)), 6) + 0.2
+    height = min(WIDTH / min(columns, len(tables)), 6) + 0.35
     axes = panels(len(tables), columns, height)
     return [confusion(tables[name], ax, name) for name, ax in zip(tables, axes, strict=True)]
 
@@ -118,20 +122,20 @@ def p_values(pairs: pd.DataFrame, order: Sequence[str], ax: Axes) -> Axes:
     half = half.reindex(index=order, columns=order).astype(float)
     edges = [0, 0.001, 0.01, 0.05, 1]
     colours = ListedColormap(["#3f007d", "#7566ae", "#bcbddc", "#f2f2f2"])
-    bar = {"label": "p", "ticks": edges, "format": "%g", "shrink": 0.7}
-    table = half.fillna(half.T).clip(upper=0.999)
-    points = min(9.0, 130 / len(order))
-    _heatmap(table, ax, points, cmap=colours, norm=BoundaryNorm(edges, 4), cbar_kws=bar)
-    ax.set(xlabel="", ylabel="")
+    table, points = half.fillna(half.T).clip(upper=0.999), min(9.0, 130 / len(order))
+    image = _squares(table, ax, points, cmap=colours, norm=BoundaryNorm(edges, 4))
+    ax.figure.colorbar(image, ax=ax, label="p", ticks=edges, format="%g", shrink=0.7)
     return ax
 
 
-def _heatmap(table: pd.DataFrame, ax: Axes, points: float, **options: object) -> None:
-    every = {"xticklabels": True, "yticklabels": True, "annot_kws": {"size": points}}
-    sns.heatmap(table, ax=ax, square=True, fmt="", linewidths=0.3, **every, **options)
-    ax.tick_params(labelsize=max(points, 5.5), length=0)
-    ax.tick_params(axis="x", labelrotation=90)
-    ax.tick_params(axis="y", labelrotation=0)
+def _squares(table: pd.DataFrame, ax: Axes, points: float, **colours: Any) -> AxesImage:
+    # seaborn's heatmap redraws the whole figure for each panel, which is slow with many panels.
+    image = ax.imshow(table, interpolation="nearest", **colours)
+    ax.set_xticks(range(table.shape[1]), table.columns, rotation=90)
+    ax.set_yticks(range(table.shape[0]), table.index)
+    ax.tick_params(labelsize=max(points, 6), length=0)
+    ax.spines[:].set_visible(False)
+    return image
 
 
 def intervals(table: pd.DataFrame, value: str, ax: Axes, mark: float | None = None) -> Axes:
@@ -153,5 +157,5 @@ def precision_recall(predictions: pd.DataFrame, ax: Axes, title: str = "") -> Ax
         label = f"{code}: {average_precision_score(truth, score):.2f}"
         ax.step(recall, precision, where="post", label=label, linestyle=["-", "--", "-."][i % 3])
     ax.set(title=title, xlabel="recall", ylabel="precision", ylim=(0, 1.03))
-    ax.legend(title="area", loc="lower left")
+    ax.legend(title="area", loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     return ax

@@ -115,7 +115,6 @@ PAPER: dict[str, Any] = {
     "width": 32,
     "balance": False,
     "augmentation": "none",
-    "equal_classes": True,
     "learning_rate": 1e-3,
     "anneal": False,
 }
@@ -134,8 +133,6 @@ class Siamese(ImageClassifier):
         ``encoder(size, width)`` builds the branch that both cells go through.
     support
         How many training cells of each class a new cell is compared with.
-    equal_classes
-        Treat all classes as equally common, in drawing pairs and in naming cells.
     """
 
     def __init__(
@@ -143,7 +140,6 @@ class Siamese(ImageClassifier):
         loss: str = "prototype",
         encoder: Callable[[int, int], keras.Model] = compact_encoder,
         support: int = 50,
-        equal_classes: bool = False,
         size: int = 64,
         width: int = 24,
         crop: float | None = None,
@@ -158,7 +154,6 @@ class Siamese(ImageClassifier):
         self.loss = loss
         self.encoder = encoder
         self.support = support
-        self.equal_classes = equal_classes
         self.size = size
         self.width = width
         self.crop = crop
@@ -207,7 +202,7 @@ class Siamese(ImageClassifier):
         self.support_set_ = np.concatenate([cells[: self.support] for cells in members])
         self.support_targets_ = targets[self.support_set_]
         self.support_codes_ = self._codes(inputs[self.support_set_])
-        self.log_prior_ = np.zeros(len(counts)) if self.equal_classes else np.log(counts)
+        self.log_prior_ = np.log(counts)
         # A distance is not a probability: calibrate the score on pairs of support cells.
         scores = self._scores(self.support_codes_, self.support_codes_).reshape(-1, 1)
         alike = np.equal.outer(self.support_targets_, self.support_targets_).ravel()
@@ -218,8 +213,7 @@ class Siamese(ImageClassifier):
         """Draw cells two at a time from one class, so that each has a like partner in its batch."""
         counts = np.bincount(targets)
         shape = (-(-len(targets) // self.batch_size), -(-self.batch_size // 2), 1)
-        odds = counts > 0 if self.equal_classes else counts
-        drawn = rng.choice(len(counts), shape, p=odds / odds.sum())
+        drawn = rng.choice(len(counts), shape, p=counts / counts.sum())
         first = rng.integers(counts[drawn])
         second = (first + 1 + rng.integers(np.maximum(counts[drawn] - 1, 1))) % counts[drawn]
         places = (np.cumsum(counts) - counts)[drawn] + np.concatenate([first, second], axis=2)

@@ -35,7 +35,7 @@ def inspect(store: files.Store, stamps: dict[str, tuple[int, ...]]) -> dict[str,
     jobs = Parallel(-1, backend="threading", return_as="generator")
     done = jobs(delayed(_inspect)(store, batch) for batch in batches)
     findings: dict[str, list[str | None]] = {}
-    for found in tqdm(done, "Checking images", len(batches), leave=False, delay=2):
+    for found in tqdm(done, "Checking images", len(batches), leave=False, delay=2, mininterval=1):
         findings |= found
     with atomic(saved) as scratch:
         scratch.write_text(json.dumps(findings))
