@@ -15,7 +15,8 @@ def init(folder: Path) -> None:
     files = [
         relative
         for relative in (path.relative_to(sources) for path in found if path.is_file())
-        if not relative.match("book/*.ipynb") and not any(p[0] == "." for p in relative.parts)
+        if not any(map(relative.match, ("book/*.ipynb", "ruff.toml")))
+        and not any(p[0] == "." for p in relative.parts)
     ]
     if taken := [file for file in files if (folder / file).exists()]:
         raise UserError(f"{folder / taken[0]} exists already, so nothing was copied.")
