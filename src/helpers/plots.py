@@ -56,7 +56,8 @@ def pictures(
     titles = [fill(title, int(side * 14), replace_whitespace=False) for title in titles]
     lines = max((title.count("\n") + 1 for title in titles), default=0)
     share = len(titles) / len(images)
-    axes = panels(len(images), columns, side + 0.16 * lines * share)
+    tallest = side * max(np.divide(*np.shape(image)[:2]) for image in images)
+    axes = panels(len(images), columns, min(tallest, side) + 0.16 * lines * share + 0.1)
     for ax, image in zip(axes, images, strict=True):
         ax.imshow(image, cmap=cmap)
         ax.set_axis_off()
@@ -151,7 +152,8 @@ def intervals(table: pd.DataFrame, value: str, ax: Axes, mark: float | None = No
 
 def precision_recall(predictions: pd.DataFrame, ax: Axes, title: str = "") -> Axes:
     """One class-against-the-rest curve for each class, with its area (average precision)."""
-    for i, code in enumerate(sorted(set(predictions["truth"]))):
+    learnt = [code for code in sorted(set(predictions["truth"])) if f"p({code})" in predictions]
+    for i, code in enumerate(learnt):
         truth, score = predictions["truth"] == code, predictions[f"p({code})"]
         precision, recall, _ = precision_recall_curve(truth, score)
         label = f"{code}: {average_precision_score(truth, score):.2f}"
