@@ -44,7 +44,7 @@ study:
     listed: study-cells
     size: 50
     epochs: 40
-    repeats: 4
+    repeats: 3
   06-comparison:
     <<: *marrow
     budget:
