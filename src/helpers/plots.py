@@ -53,7 +53,7 @@ def pictures(
 ) -> list[Axes]:
     """Show images in a grid, with a title over each of the first ``len(titles)``."""
     side = min(WIDTH / min(columns, len(images)), 1.7)
-    titles = [fill(title, int(side * 14), replace_whitespace=False) for title in titles]
+    titles = ["\n".join(fill(line, int(side * 14)) for line in t.split("\n")) for t in titles]
     lines = max((title.count("\n") + 1 for title in titles), default=0)
     share = len(titles) / len(images)
     tallest = side * max(np.divide(*np.shape(image)[:2]) for image in images)
