@@ -112,6 +112,13 @@ def test_every_profile_fits_the_real_chapters(profile):
     assert {(c.parameters["data"], c.parameters["listed"]) for c in found} == {("pbc", None)}
 
 
+def test_the_study_on_other_cells_does_without_absent_annotations(tmp_path, monkeypatch):
+    monkeypatch.setenv("MARROWBOOK_DATA", str(tmp_path))
+    third = chapters.choose(chapters.read_chapters(ROOT), ["3"])
+    for data, masks in [(None, "wbc-masks"), ("drawn", "drawn")]:
+        assert chapters.configure(third, "study", data, {})[0].parameters["masks"] == masks
+
+
 def test_init_copies_the_sources_and_overwrites_nothing(tmp_path):
     assert main(["init", str(tmp_path)]) == 0
     assert len(chapters.read_chapters(tmp_path)) == 6

@@ -3,6 +3,7 @@ import sys
 import unicodedata
 import zipfile
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -76,6 +77,17 @@ def test_every_pixel_format_gives_the_same_image(tmp_path):
     assert len(cells) == 6
     assert all(np.array_equal(image, np.dstack([grey] * 3)) for image in cells)
     assert len(set(cells.groups)) == 1
+
+
+@pytest.mark.parametrize("ending", ["png", "tif"])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_deep_colour_gives_the_8_bit_image(tmp_path, ending, bits):
+    write(tmp_path, "a/plain.png", "b/other.png")
+    cv2.imwrite(
+        str(tmp_path / f"a/deep.{ending}"), noise(0)[..., ::-1].astype(np.uint16) << (bits - 8)
+    )
+    assert np.array_equal(data.load(tmp_path)[0], noise(0))
+    assert data.load(tmp_path).skipped.empty
 
 
 def test_unusable_files_are_skipped_and_named(tmp_path):

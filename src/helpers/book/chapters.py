@@ -14,6 +14,9 @@ from helpers.data.catalog import SETS
 from helpers.errors import UserError
 from helpers.storage import data_home
 
+# Parameters that bring in further named sets.
+NEEDS = {"masks": ["wbc-masks"], "attribute_cells": ["wbcatt", "pbc"]}
+
 
 @dataclass(frozen=True)
 class Chapter:
@@ -95,6 +98,11 @@ def configure(
         chosen = settings.get(chapter.name) or {}
         _refuse_unknown(chosen, chapter.parameters, f"parameter of {chapter.name}")
         values = chapter.parameters | chosen | {"profile": profile}
+        if data:  # other cells do not oblige a user to get the study's annotations
+            absent = [
+                k for k, sets in NEEDS.items() if not all((data_home() / s).exists() for s in sets)
+            ]
+            values |= {name: chapter.parameters.get(name) for name in absent}
         for name in overrides.keys() & values.keys() - {"data"}:
             values[name] = _parse(name, overrides[name], values[name])
         if data:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from helpers.errors import UserError
 
@@ -58,15 +59,18 @@ class Store:
         return self._zip().read(name) if self.root.is_file() else (self.root / name).read_bytes()
 
     def __getitem__(self, name: str) -> np.ndarray:
-        picture = self._open(name)
-        if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        opened = self._open(name)
+        if opened.mode in ("I", "F"):
+            raise OSError("32-bit or signed pixels have no known range")
+        if ";16" in f"{opened.mode}{opened.tile}":
+            return _from_16_bits(self.read(name))
+        picture: Image.Image = opened
         if picture.has_transparency_data:
             glass = Image.new("RGBA", picture.size, "white")
             picture = Image.alpha_composite(glass, picture.convert("RGBA"))
         return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
-    def _open(self, name: str) -> Image.Image:
+    def _open(self, name: str) -> ImageFile.ImageFile:
         too_large = UserError(
             f"{name} is over {MAX_SIDE:,} pixels on a side: "
             "crop each cell into an image of its own, or take this file out."
@@ -84,6 +88,16 @@ class Store:
 
     def _zip(self) -> zipfile.ZipFile:
         return _archive(self.root, self.root.stat().st_mtime_ns, os.getpid())
+
+
+def _from_16_bits(content: bytes) -> np.ndarray:
+    """Microscope cameras store 10 to 14 bits in 16. A smear's bright glass shows how many."""
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        raise OSError("its 16-bit pixels cannot be read")
+    bits = next(bits for bits in (8, 10, 12, 14, 16) if int(pixels.max()) < 2**bits)
+    return (pixels >> (bits - 8)).astype(np.uint8)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
