@@ -97,7 +97,7 @@ def _from_16_bits(content: bytes) -> np.ndarray:
     if pixels is None:
         raise OSError("its 16-bit pixels cannot be read")
     bits = next(bits for bits in (8, 10, 12, 14, 16) if int(pixels.max()) < 2**bits)
-    return (pixels >> (bits - 8)).astype(np.uint8)
+    return (pixels // 2 ** (bits - 8)).astype(np.uint8)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
