@@ -10,6 +10,11 @@ execute:
 
 bibtex_bibfiles: [book/references.bib]
 
+# Set the address, https://github.com/OWNER/NAME, to give each chapter Binder and Colab buttons.
+repository:
+  url: ""
+  branch: main
+
 html:
   use_repository_button: false
 
@@ -21,6 +26,7 @@ sphinx:
   recursive_update: true
   extra_extensions:
     - helpers.book.findings
+    - helpers.book.launch
     - helpers.book.mathml
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon

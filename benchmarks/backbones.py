@@ -15,7 +15,7 @@ BATCH, STEPS, CLASSES = 32, 8, 21
 
 def samples_a_second(name, setting):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    from helpers import backbones, embedding, training  # isort: skip
+    from helpers import backbones, embedding, optimizers, training  # isort: skip
     import keras
     import tensorflow as tf
 
@@ -23,7 +23,10 @@ def samples_a_second(name, setting):
     x, y = rng.random((BATCH, 12, 12, 3), np.float32), rng.integers(CLASSES, size=BATCH)
     if setting == "ours":
         model = embedding.embedding_network(name, 1.0, CLASSES)
-        graph, rate = training.Graph(model, training.cross_entropy, "sgd"), tf.constant(1e-3)
+        graph, rate = (
+            training.Graph(model, training.cross_entropy, optimizers.SGD),
+            tf.constant(1e-3),
+        )
 
         def step():
             graph.step(x, y, rate, rate).numpy()

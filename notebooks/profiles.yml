@@ -1,5 +1,8 @@
 # A profile gives each chapter parameters that replace the defaults in its parameters cell.
 # Where `data` is a list, the first set that is in the data home is used.
+# Two keys are not parameters:
+#   needs:  parameters that bring in further sets. With --data, one whose sets are absent keeps its default.
+#   by_set: changes for a build on another named set. The study is recorded on each of these sets too.
 
 quick: {}
 
@@ -21,6 +24,7 @@ study:
     <<: *marrow
     masks: wbc-masks
     attribute_cells: 300
+    needs: {masks: [wbc-masks], attribute_cells: [wbcatt, pbc]}
     rounds: 3
     trees: 700
     width: 1.0

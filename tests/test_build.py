@@ -1,49 +1,22 @@
+import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import urlopen
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+import yaml
+from tiny_book import MARROWBOOK, TRIALS, answer, wait_for, write_chapter
 
 from helpers.book import chapters
 from helpers.book.build import build
 from helpers.cli import main
 
 ROOT = Path(__file__).parents[1]
-KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-KEEP = """import os, pathlib
-if folder := os.environ["MARROWBOOK_RECORD_INTO"]:
-    pathlib.Path(folder, "answer.csv").write_text(str(epochs))"""
-
-
-def write_chapter(root, name, code, text="Prose."):
-    cells = [
-        new_markdown_cell(f"# {name}\n\n{text}"),
-        new_code_cell('data = "drawn"\nepochs = 3\nrate = 0.1', metadata={"tags": ["parameters"]}),
-        new_code_cell(code),
-    ]
-    nbformat.write(new_notebook(cells=cells, metadata=KERNEL), root / f"notebooks/{name}.ipynb")
-
-
-@pytest.fixture
-def book(tmp_path, monkeypatch):
-    """A book of two tiny chapters, as the working folder."""
-    for folder in ("book", "notebooks"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "_config.yml").write_text(
-        "only_build_toc_files: true\nexecute: {execute_notebooks: 'off'}\n"
-    )
-    (tmp_path / "_toc.yml").write_text(
-        "format: jb-book\nroot: book/index\nchapters:\n- file: book/01-a\n- file: book/02-b\n"
-    )
-    (tmp_path / "book/index.md").write_text("# Front\n")
-    (tmp_path / "notebooks/profiles.yml").write_text("quick: {}\nstudy: {01-a: {epochs: 5}}\n")
-    write_chapter(tmp_path, "01-a", f"{KEEP}\nprint('answer', epochs * 111)")
-    write_chapter(tmp_path, "02-b", "print('second')")
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
 
 
 def test_a_build_runs_what_changed_and_survives_failures(book, capsys):
@@ -74,11 +47,89 @@ def test_a_build_runs_what_changed_and_survives_failures(book, capsys):
     assert "My own notes." in executed.read_text()
 
 
+def test_an_edit_to_prose_runs_no_code_and_an_edit_to_code_does(book, monkeypatch):
+    monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
+    code = "import os; print(os.urandom(8).hex())"
+    write_chapter(book, "01-a", code)
+    build(book, only=["1"])
+    first = answer(book)
+    write_chapter(book, "01-a", code, text="Better words.")
+    build(book, only=["1"])
+    assert answer(book) == first and "Better words." in (book / "book/01-a.ipynb").read_text()
+    write_chapter(book, "01-a", code + " ; pass")
+    build(book, only=["1"])
+    assert answer(book) != first
+
+
+def test_a_dry_run_lists_the_trials_and_runs_none(book, monkeypatch, capsys):
+    monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
+    write_chapter(book, "01-a", TRIALS)
+    assert main(["build", "--dry-run", "--only", "1"]) == 0
+    said = capsys.readouterr().out
+    assert "7 trials: 0 cached, 7 to run" in said
+    assert (
+        "to run  trial(DummyClassifier(random_state=2, strategy='stratified'), 8 cells, 4" in said
+    )
+    assert not [*book.glob("cache/*"), *book.glob("book/*.ipynb"), *book.glob("_build")]
+    build(book, only=["1"])
+    assert len(list(book.glob("cache/trials/*"))) == 7
+    assert main(["build", "--dry-run", "--only", "1", "-p", "epochs", "5"]) == 0
+    assert "9 trials: 7 cached, 2 to run" in capsys.readouterr().out
+    write_chapter(book, "01-a", "1 / 0")
+    assert main(["build", "--dry-run", "--only", "1"]) == 1
+
+
+@pytest.mark.parametrize("address", ["", "https://github.com/some-lab/cells.git"])
+def test_launch_buttons_appear_with_an_address_and_open_the_sources(book, address):
+    ours = yaml.safe_load((ROOT / "_config.yml").read_text())
+    config = {key: ours[key] for key in ("only_build_toc_files", "execute", "launch_buttons")}
+    config["repository"] = ours["repository"] | {"url": address}
+    config["sphinx"] = {"extra_extensions": ["helpers.book.launch"]}
+    (book / "_config.yml").write_text(yaml.safe_dump(config))
+    html = build(book, only=["2"]).parent
+    page = (html / "book/02-b.html").read_text()
+    links = re.findall(r'href="(https://(?:mybinder|colab)[^"]*)', page)
+    assert "mybinder" not in (html / "book/index.html").read_text()
+    if not address:
+        assert not links and not (html / "colab").exists()
+        return
+    assert links == [
+        "https://mybinder.org/v2/gh/some-lab/cells/main?urlpath=lab/tree/notebooks/02-b.ipynb",
+        "https://colab.research.google.com/github/some-lab/cells/blob/colab/02-b.ipynb",
+    ]
+    cells = nbformat.read(html / "colab/02-b.ipynb", 4).cells
+    assert "https://github.com/some-lab/cells /content" in cells[1].source
+    assert cells[-1].source == "print('second')"
+
+
+def test_lab_serves_the_notebooks_with_this_python(book):
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--IdentityProvider.token=secret"]
+    home = {
+        "JUPYTER_RUNTIME_DIR": str(book / "runtime"),
+        "JUPYTER_CONFIG_DIR": str(book / "runtime"),
+    }
+    with subprocess.Popen([*MARROWBOOK, "lab", *options], env=os.environ | home) as server:
+        try:
+            wait_for(lambda: list(book.glob("runtime/jpserver-*.html")))
+            url = json.loads(next(book.glob("runtime/jpserver-*.json")).read_text())["url"]
+            listing, kernels = (
+                json.load(urlopen(f"{url}api/{what}?token=secret"))
+                for what in ("contents/notebooks", "kernelspecs")
+            )
+        finally:
+            server.terminate()
+    assert "01-a.ipynb" in [entry["name"] for entry in listing["content"]]
+    assert kernels["default"] == "python3"
+
+
 def test_only_the_plain_study_is_recorded(book, monkeypatch):
     monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
     build(book, "study", only=["1"], overrides={"epochs": "9"})
     assert not (book / "book/results").exists()
+    profiles = "study: {01-a: {epochs: 5, by_set: {drawn: {epochs: 6}}}}"
+    (book / "notebooks/profiles.yml").write_text(profiles)
     build(book, "study", only=["1"])
+    assert (book / "book/results/01-a-drawn/answer.csv").read_text() == "6"
     assert (book / "book/results/01-a/answer.csv").read_text() == "5"
     assert "--profile study --only 01-a" in (book / "book/results/01-a/run.yml").read_text()
 

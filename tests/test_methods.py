@@ -1,4 +1,3 @@
-import pickle
 import random
 
 import numpy as np
@@ -8,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
-from helpers import splits
+from helpers import saving, splits
 from helpers.feature_models import FeatureClassifier
 from helpers.features import extract
 from helpers.methods import METHODS
@@ -33,7 +32,7 @@ def task(drawn):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_each_method_is_a_reproducible_classifier_that_learns(name, task):
+def test_each_method_is_a_reproducible_classifier_that_learns(name, task, tmp_path):
     train, test = task
     method = METHODS[name](**SMALL[name])
     with pytest.raises(NotFittedError):
@@ -48,7 +47,9 @@ def test_each_method_is_a_reproducible_classifier_that_learns(name, task):
     # Other fits leave this one alone, and a refit starts afresh, from an array as from lazy cells.
     method.fit(train, np.roll(train.labels, 5)).fit(np.stack(list(train)), train.labels)
     assert np.allclose(method.predict_proba(test), probabilities, atol=1e-5)
-    restored = pickle.loads(pickle.dumps(model))
+    saving.save(model, tmp_path / "model")
+    restored = saving.load(tmp_path / "model")
+    assert np.array_equal(restored.predict_proba(test), probabilities)
     assert np.allclose(restored.predict_proba(test[:3]), probabilities[:3], atol=1e-4)
 
     odd = [test[0][:90], np.zeros((28, 28, 3), np.uint8), test[1].repeat(3, 0).repeat(3, 1)]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from helpers import augment, backbones, training  # isort: skip
+from helpers import augment, backbones, optimizers, training  # isort: skip
 import keras
 import tensorflow as tf
 
@@ -22,7 +22,7 @@ def test_the_training_step_equals_keras(name, peer):
     theirs = keras.models.clone_model(ours)
     theirs.set_weights(ours.get_weights())
     theirs.compile(peer(0.01), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
-    graph = training.Graph(ours, training.cross_entropy, name)
+    graph = training.Graph(ours, training.cross_entropy, getattr(optimizers, peer.__name__))
     for count in range(1, 11):
         graph.step(x, y, tf.constant(0.01), tf.constant(float(count)))
         theirs.train_on_batch(x, y)

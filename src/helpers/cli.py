@@ -1,6 +1,7 @@
 """The ``marrowbook`` command. Each subcommand imports what it needs, so that help is instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,6 +30,21 @@ def _parser() -> argparse.ArgumentParser:
         help="set a parameter in every chapter that has it",
     )
     build.add_argument("--out", metavar="DIR", type=Path, help="put the site in DIR/html")
+    build.add_argument("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
+    build.add_argument(
+        "--dry-run", action="store_true", help="list the trials, and which are cached"
+    )
+    commands.add_parser("lab", help="open the notebooks in JupyterLab; further options go to it")
+    train = commands.add_parser("train", help="fit a method to labelled cells, and save it")
+    train.add_argument("method", metavar="METHOD", help="such as challenger or features-svm")
+    train.add_argument("data", metavar="NAME|PATH", help="the labelled cells")
+    train.add_argument("model", metavar="MODEL", type=Path, help="the file to write")
+    label = commands.add_parser("label", help="name new cells with a saved model, and count them")
+    label.add_argument("model", metavar="MODEL", type=Path, help="a saved model that you trust")
+    label.add_argument("cells", metavar="PATH", type=Path, help="a folder or zip of images")
+    label.add_argument("table", metavar="CSV", type=Path, help="the file to write")
+    for writer in (train, label):
+        writer.add_argument("--force", action="store_true", help="replace the file if it exists")
     fetch = commands.add_parser("fetch", help="download a data set into the data home")
     fetch.add_argument("name", metavar="NAME", help="pbc, bloodmnist, mll or all-idb2")
     init = commands.add_parser("init", help="copy the book's sources into a folder")
@@ -36,27 +52,93 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(asked: argparse.Namespace) -> str:
-    if asked.command == "fetch":
-        from helpers.data import fetch
+def _build(asked: argparse.Namespace) -> str:
+    from helpers.book import build, chapters
 
-        return f"{asked.name} is in {fetch(asked.name)}"
-    if asked.command == "init":
-        from helpers.book.init import init
+    root, overrides = chapters.find_root(Path.cwd()), dict(asked.overrides)
+    if asked.dry_run:
+        from helpers.book.plan import plan
 
-        init(asked.folder)
-        return f"The book is in {asked.folder}. Run `marrowbook build` there."
-    from helpers.book.build import build
+        chosen = chapters.choose(chapters.read_chapters(root), asked.only)
+        chosen = chapters.configure(chosen, asked.profile, asked.data, overrides)
+        if asked.profile == "study" and not asked.data and not overrides:
+            chosen = [study for chapter in chosen for study in chapters.studies(chapter).values()]
+        return plan(chosen, build.environment())
+    options = asked.profile, asked.data, asked.only, overrides, asked.out, asked.scheduler
+    return f"Open {build.build(root, *options)}"
+
+
+def _lab(asked: argparse.Namespace) -> str:
     from helpers.book.chapters import find_root
 
-    root, overrides = find_root(Path.cwd()), dict(asked.overrides)
-    return f"Open {build(root, asked.profile, asked.data, asked.only, overrides, asked.out)}"
+    root = find_root(Path.cwd())
+    # The whole folder is served, so that the package and the manual can be opened too.
+    start = [f"--ServerApp.root_dir={root}", "--LabApp.default_url=/lab/tree/notebooks"]
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this Python's kernel, not one the user registered
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *start, *asked.further])
+
+
+def _train(asked: argparse.Namespace) -> str:
+    from helpers import data, labelling, saving
+    from helpers.methods import METHODS
+
+    if asked.method not in METHODS:
+        raise UserError(f"There is no method {asked.method!r}; choose from {', '.join(METHODS)}.")
+    _check_target(asked.model, asked.force)
+    cells = data.load(asked.data)
+    print(f"Training on {len(cells):,} cells.{labelling.left_out(cells.skipped)}", flush=True)
+    saving.save(METHODS[asked.method]().fit(cells, cells.labels), asked.model)
+    return f"The model is in {asked.model}"
+
+
+def _label(asked: argparse.Namespace) -> str:
+    from helpers import labelling, saving
+
+    _check_target(asked.table, asked.force)
+    table = labelling.label(saving.load(asked.model), asked.cells)
+    labelling.write_csv(table, asked.table)
+    skipped = table.loc[table["label"].isna(), ["file", "problem"]]
+    count = labelling.differential(table).round(1).reset_index().to_string(index=False)
+    return f"{count}{labelling.left_out(skipped)}\nThe labels are in {asked.table}"
+
+
+def _check_target(path: Path, force: bool) -> None:
+    if path.is_dir() or (path.exists() and not force):
+        raise UserError(f"{path} exists already. Choose another name, or add --force for a file.")
+
+
+def _fetch(asked: argparse.Namespace) -> str:
+    from helpers.data import fetch
+
+    return f"{asked.name} is in {fetch(asked.name)}"
+
+
+def _init(asked: argparse.Namespace) -> str:
+    from helpers.book.init import init
+
+    init(asked.folder)
+    return f"The book is in {asked.folder}. Run `marrowbook build` there."
+
+
+COMMANDS = {
+    "build": _build,
+    "lab": _lab,
+    "train": _train,
+    "label": _label,
+    "fetch": _fetch,
+    "init": _init,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    parser = _parser()
+    asked, further = parser.parse_known_args(arguments)
+    asked.further = further
+    if further and asked.command != "lab":
+        parser.error(f"unrecognized arguments: {' '.join(asked.further)}")
     try:
-        print(_run(_parser().parse_args(arguments)))
+        print(COMMANDS[asked.command](asked))
     except (UserError, OSError) as error:
         print(f"marrowbook: {error}", file=sys.stderr)
         return 1

@@ -1,4 +1,4 @@
-"""What the convolutional methods share, and the book's own network, the challenger."""
+"""What the convolutional methods share, and a plain network to hold them against."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -85,7 +85,7 @@ class ImageClassifier(NeuralClassifier):
 
 
 class SoftmaxCNN(ImageClassifier):
-    """A convolutional classifier. With its defaults, this is the challenger.
+    """A plain convolutional classifier.
 
     ``encoder(size, width)`` builds the layers before the logits. See :class:`ImageClassifier` for
     the other parameters.

@@ -1,10 +1,15 @@
 """Bring images of any size to the one size and framing that a method expects."""
 
+import tempfile
 from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 from PIL import Image
+
+from helpers.storage import cache_home
+
+MOST_IN_MEMORY = 2**30  # bytes
 
 
 class Images(Protocol):
@@ -43,17 +48,27 @@ def resize(images: Images, size: int, crop: float = 1.0) -> np.ndarray:
     Returns
     -------
     numpy.ndarray
-        uint8, shape ``(n, size, size, 3)``.
+        uint8, shape ``(n, size, size, 3)``. Above a gigabyte it is backed by a temporary file.
     """
     if not 0 < crop <= 1:
         raise ValueError(f"crop must be above 0 and at most 1, not {crop}.")
-    resized = np.empty((len(images), size, size, 3), np.uint8)
+    resized = _room((len(images), size, size, 3))
     for i, image in enumerate(images):
         picture = Image.fromarray(check_image(image))
         x, y, half = picture.width / 2, picture.height / 2, crop * min(picture.size) / 2
         box = (x - half, y - half, x + half, y + half)
         resized[i] = np.asarray(picture.resize((size, size), Image.Resampling.BILINEAR, box))
     return resized
+
+
+def _room(shape: tuple[int, ...]) -> np.ndarray:
+    if np.prod(shape) <= MOST_IN_MEMORY:
+        return np.empty(shape, np.uint8)
+    cache_home().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=cache_home()) as file:
+        # Written out, because filling the disk through a memory map would crash the process.
+        file.writelines(bytes(int(np.prod(shape[1:]))) for _ in range(shape[0]))
+        return np.memmap(file, np.uint8, "r+", shape=shape)
 
 
 def fit_crop(images: Images, radii: float = 2.0) -> float:

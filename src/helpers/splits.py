@@ -17,8 +17,7 @@ def tuned_on(cells: Cells) -> np.ndarray:
     if cells.name == "mll":
         seven = np.isin(cells.labels, SETS["mll"].tasks["seven"])
         return seven & (numbers <= 1000) & np.isin(numbers % 5, (1, 2, 3))
-    four = cells.table["id"].str.contains(r"/(?:BNE|MMY|MY|ERB)_").to_numpy()
-    return (cells.name == "pbc") & four & (numbers % 2 == 0)
+    return (cells.name == "pbc") & (numbers % 2 == 0)
 
 
 def partition(

@@ -22,6 +22,8 @@ from scipy.special import softmax
 
 from helpers.classifier import CellClassifier
 from helpers.images import Images
+from helpers.optimizers import SGD, Adam
+from helpers.progress import progress
 
 Loss = Callable[[keras.Model, tf.Tensor, tf.Tensor], tf.Tensor]
 _IN_USE = threading.RLock()
@@ -35,32 +37,18 @@ def cross_entropy(model: keras.Model, logits: tf.Tensor, targets: tf.Tensor) -> 
 
 
 class Graph:
-    """A model with its traced training and inference steps.
+    """A model with its traced training and inference steps."""
 
-    The updates use TensorFlow's fused optimizer kernels: one operation for each weight tensor,
-    where a Keras optimizer needs a dozen.
-    """
-
-    def __init__(self, model: keras.Model, loss: Loss, optimizer: str) -> None:
-        if optimizer not in ("adam", "sgd"):
-            raise ValueError(f"optimizer must be 'adam' or 'sgd', not {optimizer!r}.")
+    def __init__(self, model: keras.Model, loss: Loss, optimizer: type[SGD]) -> None:
         self.model, self.loss = model, loss
         self.trained = [variable.value for variable in model.trainable_variables]
-        self.moments = [
-            [tf.Variable(tf.zeros_like(variable)) for _ in range(2)]
-            for variable in (self.trained if optimizer == "adam" else [])
-        ]
+        self.optimizer = optimizer(self.trained)
         self.step = tf.function(self._step, autograph=False)
         self.infer = tf.function(self._infer, autograph=False, reduce_retracing=True)
 
     def load(self, weights: list[np.ndarray]) -> None:
         for variable, value in zip(self.model.variables, weights, strict=True):
             variable.assign(value)
-
-    def reset_optimizer(self) -> None:
-        for pair in self.moments:
-            for moment in pair:
-                moment.assign(tf.zeros_like(moment))
 
     def outputs(self, inputs: np.ndarray, batch_size: int = 64) -> np.ndarray:
         """Run the model. The last batch is filled up, so that one trace serves every batch."""
@@ -78,15 +66,8 @@ class Graph:
         with tf.GradientTape() as tape:
             outputs = self.model(tf.cast(inputs, tf.float32), training=True)
             loss = self.loss(self.model, outputs, targets)
-        adam = {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-7, "lr": rate}
-        adam |= {"beta1_power": 0.9**count, "beta2_power": 0.999**count}
         for i, gradient in enumerate(tape.gradient(loss, self.trained)):
-            var = self.trained[i].handle
-            if self.moments:
-                m, v = (moment.handle for moment in self.moments[i])
-                tf.raw_ops.ResourceApplyAdam(var=var, m=m, v=v, grad=gradient, **adam)
-            else:
-                tf.raw_ops.ResourceApplyGradientDescent(var=var, alpha=rate, delta=gradient)
+            self.optimizer.update(i, self.trained[i], gradient, rate, count)
         return loss
 
 
@@ -103,7 +84,9 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @lru_cache(maxsize=8)
-def _graph(build: Callable[..., keras.Model], loss: Loss, optimizer: str, **shape: Any) -> Graph:
+def _graph(
+    build: Callable[..., keras.Model], loss: Loss, optimizer: type[SGD], **shape: Any
+) -> Graph:
     with seeded(0):
         return Graph(build(**shape), loss, optimizer)
 
@@ -146,7 +129,8 @@ class NeuralClassifier(CellClassifier):
     def _fit(
         self, images: Images, targets: np.ndarray, watch: tuple[Images, ArrayLike] | None = None
     ) -> None:
-        if self.epochs < 1 or self.batch_size < 1:
+        epochs = self._epochs(len(targets))
+        if epochs < 1 or self.batch_size < 1:
             raise ValueError("epochs and batch_size must be at least 1.")
         rng = np.random.default_rng(self.random_state)
         inputs = self._fit_inputs(images)
@@ -157,14 +141,14 @@ class NeuralClassifier(CellClassifier):
         seed = int(rng.integers(2**31))
         if not (self.warm_start and hasattr(self, "weights_")):
             self.weights_ = self._fresh_weights(seed)
-        rates = self._rates(steps=self.epochs * -(-len(inputs) // self.batch_size))
+        rates = self._rates(steps=epochs * -(-len(inputs) // self.batch_size))
         history, count = [], 0
         with self.loaded() as graph:
-            graph.reset_optimizer()
-            for epoch in range(1, self.epochs + 1):
+            graph.optimizer.reset()
+            for epoch in progress(range(1, epochs + 1), "Epochs"):
                 losses = []
                 for batch in self._batches(targets, rng):
-                    examples = self._augment(inputs[batch], rng), targets[batch]
+                    examples = self._examples(inputs[batch], targets[batch], rng, epoch / epochs)
                     rate, count = tf.constant(rates[count], tf.float32), count + 1
                     losses.append(graph.step(*examples, rate, tf.constant(count, tf.float32)))
                 history.append({"epoch": epoch, "training": float(np.mean(losses))})
@@ -184,7 +168,7 @@ class NeuralClassifier(CellClassifier):
         """Lend the shared graph, holding this classifier's weights. Its ``model`` is Keras's."""
         build, shape = self._architecture()
         with _IN_USE:
-            graph = _graph(build, self._loss(), self.optimizer, **shape)
+            graph = _graph(build, self._loss(), self._optimizer(), **shape)  # type: ignore[arg-type]
             graph.load(self.weights_)
             yield graph
 
@@ -199,8 +183,8 @@ class NeuralClassifier(CellClassifier):
 
     def _rates(self, steps: int) -> np.ndarray:
         """A constant rate, or with ``anneal`` a short warm-up and then half a cosine."""
-        progress = (np.arange(steps) + 0.5) / steps
-        shape = np.minimum(progress / 0.1, 1) * (1 + np.cos(np.pi * progress)) / 2
+        done = (np.arange(steps) + 0.5) / steps
+        shape = np.minimum(done / 0.1, 1) * (1 + np.cos(np.pi * done)) / 2
         return self.learning_rate * (shape if self.anneal else np.ones(steps))
 
     def _watched_loss(self, graph: Graph, inputs: np.ndarray, targets: np.ndarray) -> float:
@@ -212,6 +196,20 @@ class NeuralClassifier(CellClassifier):
         """One epoch of cell indices, a batch in each row. The last is filled from the first."""
         steps = -(-len(targets) // self.batch_size)
         return np.resize(rng.permutation(len(targets)), (steps, self.batch_size))
+
+    def _epochs(self, cells: int) -> int:
+        return self.epochs
+
+    def _optimizer(self) -> type[SGD]:
+        if self.optimizer not in ("adam", "sgd"):
+            raise ValueError(f"optimizer must be 'adam' or 'sgd', not {self.optimizer!r}.")
+        return Adam if self.optimizer == "adam" else SGD
+
+    def _examples(
+        self, inputs: np.ndarray, targets: np.ndarray, rng: np.random.Generator, done: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What the network sees of a batch, when the share ``done`` of the epochs has begun."""
+        return self._augment(inputs, rng), targets
 
     def _loss(self) -> Loss:
         return cross_entropy

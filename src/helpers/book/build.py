@@ -1,21 +1,21 @@
 """The build: check the request, execute the chapters that changed, and render the site."""
 
 import hashlib
-import os
-import platform
-import subprocess
-import tempfile
+import shutil
 import time
 from collections.abc import Iterable, Mapping
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-import yaml
+import joblib
 from filelock import FileLock, Timeout
 
+from helpers import cluster, jobs
 from helpers import data as cell_data
-from helpers.book import chapters, execute, site
+from helpers.book import chapters, execute, pages, site
 from helpers.book.chapters import Chapter
-from helpers.fingerprint import PACKAGE, versions
+from helpers.book.record import record
 from helpers.results import RECORD_INTO
 from helpers.storage import cache_home, data_home
 
@@ -27,6 +27,7 @@ def build(
     only: Iterable[str] = (),
     overrides: Mapping[str, str] | None = None,
     out: Path | None = None,
+    scheduler: str | None = None,
 ) -> Path:
     """Build the book in ``root`` and return its front page.
 
@@ -34,30 +35,74 @@ def build(
     """
     everything = chapters.read_chapters(root)
     chosen = chapters.configure(chapters.choose(everything, only), profile, data, overrides or {})
-    record = profile == "study" and not data and not overrides
+    recording = profile == "study" and not data and not overrides
+    studies = {n: c for one in chosen if recording for n, c in chapters.studies(one).items()}
     out = (out or root / "_build").expanduser().resolve()
     site.check_destination(out / "html")
-    content = {name: _content(name) for name in {c.parameters.get("data") for c in chosen} if name}
+    sets = {chapter.parameters.get("data") for chapter in [*chosen, *studies.values()]}
+    content = {name: _content(name) for name in sets}
+    settings = environment()
+    if scheduler:
+        cluster.connect(scheduler).close()
+        settings[cluster.SCHEDULER] = scheduler
     out.mkdir(parents=True, exist_ok=True)
-    with _lock(root), tempfile.TemporaryDirectory() as temporary:
-        made_from = {chapter.name: execute.made_from(chapter) for chapter in everything}
-        for number, chapter in enumerate(chosen, 1):
-            print(f"[{number}/{len(chosen)}] {chapter.name}", flush=True)
-            start, cells = time.monotonic(), content.get(chapter.parameters.get("data"), "")
-            if record:
-                _record(chapter, out, Path(temporary))
-            inputs = _inputs(chapter, cells)
-            if inputs == made_from[chapter.name] and not record:
-                print("      unchanged", flush=True)
-            else:
-                execute.execute(chapter, inputs, out, _environment())
-                print(f"      done in {time.monotonic() - start:.0f} s", flush=True)
+    with _lock(root):
+        scratch = root / "book" / ".scratch"  # in one place, so that a killed build's is cleared
+        shutil.rmtree(scratch, ignore_errors=True)
+        (scratch / "running").mkdir(parents=True)
+        settings[jobs.RUNNING] = str(scratch / "running")
         for chapter in everything:
-            if not chapter.executed.exists():
-                execute.write_placeholder(chapter)
-        print("Rendering the site", flush=True)
-        site.render(root, out / "html", Path(temporary))
+            pages.made_from(chapter)
+        # Small trials leave cores idle while a chapter imports and draws; large ones do not.
+        lanes = min(joblib.cpu_count(), len(chosen)) if profile == "quick" else 1
+        try:
+            for name, study in studies.items():
+                print(f"{name}: recording", flush=True)
+                record(study, name, out, scratch, settings)
+            with ThreadPool(lanes) as pool:
+                update = partial(
+                    _update, content=content, out=out, settings=settings, alone=lanes < 2
+                )
+                longest_first = sorted(chosen, key=lambda c: -c.source.stat().st_size)
+                list(pool.imap_unordered(update, longest_first if lanes > 1 else chosen))
+            for chapter in everything:
+                if not chapter.executed.exists():
+                    pages.write_placeholder(chapter)
+            print("Rendering the site", flush=True)
+            site.render(root, out / "html", scratch)
+        finally:
+            execute.stop_kernels()
+            shutil.rmtree(scratch, ignore_errors=True)
     return out / "html" / "index.html"
+
+
+def environment() -> dict[str, str]:
+    """The variables under which a chapter's code runs."""
+    # It runs in another folder, where a relative path would mean something else.
+    folders = {"MARROWBOOK_DATA": str(data_home()), "MARROWBOOK_CACHE": str(cache_home())}
+    drawing = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    return folders | drawing | jobs.ONE_THREAD | {RECORD_INTO: ""}
+
+
+def _update(
+    chapter: Chapter,
+    content: Mapping[str | None, str],
+    out: Path,
+    settings: dict[str, str],
+    alone: bool,
+) -> None:
+    """Bring the chapter's page up to date, running its code only if the outputs could change."""
+    inputs = _inputs(chapter, content[chapter.parameters.get("data")])
+    if inputs == pages.made_from(chapter):
+        pages.write(chapter, chapters.read_notebook(chapter.executed), inputs)
+        print(f"{chapter.name}: code unchanged\n", end="", flush=True)
+        return
+    print(f"{chapter.name}: running\n", end="", flush=True)
+    start, marker = time.monotonic(), Path(settings[jobs.RUNNING], chapter.name)
+    marker.touch()
+    pages.write(chapter, execute.execute(chapter, out, settings, alone), inputs)
+    marker.unlink()
+    print(f"{chapter.name}: done in {time.monotonic() - start:.0f} s\n", end="", flush=True)
 
 
 def _lock(root: Path) -> FileLock:
@@ -70,65 +115,23 @@ def _lock(root: Path) -> FileLock:
     return lock
 
 
-def _environment() -> dict[str, str]:
-    # The kernel runs in another folder, where a relative path would mean something else.
-    folders = {"MARROWBOOK_DATA": str(data_home()), "MARROWBOOK_CACHE": str(cache_home())}
-    return folders | {RECORD_INTO: "", "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-
-
-def _content(data: str) -> str:
+def _content(data: str | None) -> str:
     """Load the cells now, so that bad data stops the build before any chapter starts."""
-    if data == "drawn":  # made by the package's code, which is an input already
-        return data
+    if data is None or data == "drawn":  # made by the package's code, which is an input already
+        return ""
     cells = cell_data.load(data)
     return cells.table.to_csv() + cells.skipped.to_csv()
 
 
 def _inputs(chapter: Chapter, cells: str) -> str:
-    """A digest of everything that the chapter's page depends on."""
-    notebooks = chapter.source.parent
-    files = [chapter.source, *PACKAGE.rglob("*.py"), *notebooks.glob("*.py")]
-    files += [
-        *notebooks.glob("*/*.txt"),
-        *chapter.executed.parent.glob(f"results/{chapter.name}/*"),
-    ]
+    """A digest of everything that the outputs of the chapter's code depend on."""
+    notebooks, notebook = chapter.source.parent, chapters.read_notebook(chapter.source)
+    code = [cell.source for cell in pages.code_cells(notebook)]
+    files = [*notebooks.glob("*.py"), *notebooks.glob("*/*.txt")]
+    files += chapter.executed.parent.glob(f"results/{chapter.name}*/*")
     annotations = sorted(data_home().glob("wbc*/**/*"))
-    digest = hashlib.sha256(ascii((chapter.parameters, versions(), cells, annotations)).encode())
+    described = code, chapter.parameters, cluster.code_version(), cells, annotations
+    digest = hashlib.sha256(ascii(described).encode())
     for file in sorted(files):
         digest.update(file.read_bytes())
     return digest.hexdigest()
-
-
-def _record(chapter: Chapter, out: Path, temporary: Path) -> None:
-    """Run the chapter to collect its tables. Its page is made afterwards, so that it shows them."""
-    root, tables = chapter.source.parents[1], temporary / chapter.name
-    tables.mkdir()
-    origin = {
-        "command": f"marrowbook build --profile study --only {chapter.name}",
-        "commit": _commit(root),
-        "parameters": chapter.parameters,
-        "versions": {"python": platform.python_version()} | versions(),
-        "hardware": f"{os.cpu_count()} cores, {_processor()}, {platform.system()}",
-    }
-    execute.execute(chapter, "", out, _environment() | {RECORD_INTO: str(tables)})
-    (tables / "run.yml").write_text(yaml.safe_dump(origin, sort_keys=False), encoding="utf-8")
-    (root / "book" / "results").mkdir(exist_ok=True)
-    site.replace_folder(tables, root / "book" / "results" / chapter.name)
-
-
-def _commit(root: Path) -> str:
-    if not (root / ".git").exists():
-        return "none"
-
-    def git(*arguments: str) -> str:
-        return subprocess.check_output(["git", *arguments], cwd=root, text=True).strip()
-
-    edited = git("status", "--porcelain", "src", "notebooks")
-    return git("rev-parse", "HEAD") + (" with uncommitted changes" if edited else "")
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    return names[0] if names else platform.machine()

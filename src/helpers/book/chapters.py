@@ -14,9 +14,6 @@ from helpers.data.catalog import SETS
 from helpers.errors import UserError
 from helpers.storage import data_home
 
-# Parameters that bring in further named sets.
-NEEDS = {"masks": ["wbc-masks"], "attribute_cells": ["wbcatt", "pbc"]}
-
 
 @dataclass(frozen=True)
 class Chapter:
@@ -85,8 +82,7 @@ def configure(
     chapters: list[Chapter], profile: str, data: str | None, overrides: Mapping[str, str]
 ) -> list[Chapter]:
     """Lay the profile, then ``overrides`` (values as typed), then ``data`` over the defaults."""
-    path = chapters[0].source.with_name("profiles.yml")
-    profiles = yaml.safe_load(path.read_text(encoding="utf-8"))
+    path, profiles = chapters[0].source.with_name("profiles.yml"), _profiles(chapters[0])
     if profile not in profiles:
         raise UserError(f"There is no profile {profile!r}; the profiles are {', '.join(profiles)}.")
     settings = profiles[profile] or {}
@@ -95,14 +91,14 @@ def configure(
     data = data or overrides.get("data")
     configured = []
     for chapter in chapters:
-        chosen = settings.get(chapter.name) or {}
+        chosen = dict(settings.get(chapter.name) or {})
+        needs, by_set = chosen.pop("needs", {}), chosen.pop("by_set", {})
+        chosen |= by_set.get(data) or {}
         _refuse_unknown(chosen, chapter.parameters, f"parameter of {chapter.name}")
         values = chapter.parameters | chosen | {"profile": profile}
-        if data:  # other cells do not oblige a user to get the study's annotations
-            absent = [
-                k for k, sets in NEEDS.items() if not all((data_home() / s).exists() for s in sets)
-            ]
-            values |= {name: chapter.parameters.get(name) for name in absent}
+        for name, sets in needs.items():  # other cells do not oblige a user to get these too
+            if data and not all((data_home() / needed).exists() for needed in sets):
+                values[name] = chapter.parameters[name]
         for name in overrides.keys() & values.keys() - {"data"}:
             values[name] = _parse(name, overrides[name], values[name])
         if data:
@@ -113,6 +109,21 @@ def configure(
             values["data"] = (present or values["data"][::-1])[0]
         configured.append(Chapter(chapter.source, {k: values[k] for k in chapter.parameters}))
     return configured
+
+
+def studies(chapter: Chapter) -> dict[str, Chapter]:
+    """The runs that make up the recorded study of a chapter configured for it, by folder name."""
+    by_set = (_profiles(chapter)["study"].get(chapter.name) or {}).get("by_set", {})
+    return {chapter.name: chapter} | {
+        f"{chapter.name}-{name}": Chapter(
+            chapter.source, chapter.parameters | changes | {"data": name}
+        )
+        for name, changes in by_set.items()
+    }
+
+
+def _profiles(chapter: Chapter) -> dict[str, Any]:
+    return yaml.safe_load(chapter.source.with_name("profiles.yml").read_text(encoding="utf-8"))
 
 
 def _refuse_unknown(given: Iterable[str], known: Iterable[str], kind: str) -> None:

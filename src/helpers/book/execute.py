@@ -1,61 +1,31 @@
-"""Execute a chapter with papermill, and make the result fit for a page."""
+"""Execute a chapter with papermill."""
 
-import hashlib
-import json
 import logging
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
+import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
 
-from helpers.book.chapters import Chapter, read_notebook
+from helpers.book.chapters import Chapter
 from helpers.errors import UserError
-from helpers.storage import atomic
+
+_KERNELS: list[psutil.Process] = []
 
 
-def _written(notebook: nbformat.NotebookNode) -> str:
-    return hashlib.sha256(json.dumps([c.source for c in notebook.cells]).encode()).hexdigest()
-
-
-def made_from(chapter: Chapter) -> str | None:
-    """The inputs of the chapter's page, None if it has none, or an error if someone edited it."""
-    if not chapter.executed.exists():
-        return None
-    notebook = read_notebook(chapter.executed)
-    stamp = notebook.metadata.get("marrowbook", {})
-    if stamp.get("written") != _written(notebook):
-        raise UserError(
-            f"book/{chapter.source.name} has been edited, and a build would replace it. Move your "
-            f"changes to notebooks/{chapter.source.name}, then rename or delete the edited file."
-        )
-    return stamp["inputs"]
-
-
-def _save(chapter: Chapter, notebook: nbformat.NotebookNode, inputs: str) -> None:
-    made_from(chapter)
-    notebook.metadata["marrowbook"] = {"inputs": inputs, "written": _written(notebook)}
-    with atomic(chapter.executed) as scratch:
-        nbformat.write(notebook, scratch)
-
-
-def write_placeholder(chapter: Chapter) -> None:
-    """Stand in for a chapter that ``--only`` left out and no earlier build made."""
-    notebook = read_notebook(chapter.source)
-    title = notebook.cells[0].source.splitlines()[0]
-    text = f"{title}\n\nThis chapter has not been run yet. `marrowbook build` runs them all."
-    notebook.cells = [nbformat.v4.new_markdown_cell(text)]
-    _save(chapter, notebook, "")
-
-
-def execute(chapter: Chapter, inputs: str, out: Path, environment: dict[str, str]) -> None:
-    """Run the chapter, and replace its page only if every cell succeeds."""
-    draft, log = out / "unfinished" / chapter.source.name, out / "kernel.log"
+def execute(
+    chapter: Chapter, out: Path, environment: dict[str, str], alone: bool = True
+) -> NotebookNode:
+    """Run the chapter, and return it with its outputs. ``alone``, it shows its trials' bars."""
+    draft = out / "unfinished" / chapter.source.name
+    log = draft.with_suffix(".log")
     draft.parent.mkdir(exist_ok=True)
 
     class OwnKernel(AsyncKernelManager):
@@ -67,8 +37,10 @@ def execute(chapter: Chapter, inputs: str, out: Path, environment: dict[str, str
                 *options.get("extra_arguments", ()),
                 "--IPKernelApp.capture_fd_output=False",
             ]
+            options |= {"cwd": str(chapter.source.parent), "env": os.environ | environment}
             with log.open("w") as file:
-                await super().start_kernel(**options, env=os.environ | environment, stderr=file)
+                await super().start_kernel(**options, stderr=file)
+            _KERNELS.append(psutil.Process(self.provisioner.pid))  # type: ignore[union-attr]
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
@@ -77,11 +49,10 @@ def execute(chapter: Chapter, inputs: str, out: Path, environment: dict[str, str
             draft,
             chapter.parameters,
             kernel_name="python3",
-            cwd=chapter.source.parent,
             progress_bar={"desc": chapter.name, "leave": False, "disable": None},
             request_save_on_cell_execute=False,
             log_output=True,
-            stderr_file=sys.stderr if sys.stderr.isatty() else None,
+            stderr_file=sys.stderr if alone and sys.stderr.isatty() else None,
             kernel_manager_class=OwnKernel,
         )
     except papermill.PapermillExecutionError as error:
@@ -92,22 +63,15 @@ def execute(chapter: Chapter, inputs: str, out: Path, environment: dict[str, str
         ) from error
     except DeadKernelError as error:
         raise UserError(f"The kernel died in chapter {chapter.name}; see {log}.") from error
-    _save(chapter, _for_readers(notebook, chapter), inputs)
     draft.unlink()
-
-
-def _for_readers(notebook: nbformat.NotebookNode, chapter: Chapter) -> nbformat.NotebookNode:
-    """Drop progress bars, the overridden defaults and the paths of this machine."""
-    del notebook.metadata["papermill"]
-    notebook.cells = [c for c in notebook.cells if "parameters" not in c.metadata.get("tags", ())]
-    for cell in notebook.cells:
-        for key in ("papermill", "execution"):
-            cell.metadata.pop(key, None)
-        if "injected-parameters" in cell.metadata.get("tags", ()):
-            shown = {k: Path(v).name if k == "data" else v for k, v in chapter.parameters.items()}
-            cell.source = "\n".join(f"{name} = {value!r}" for name, value in shown.items())
-            cell.metadata["tags"] = ["parameters", "hide-cell"]
-            cell.metadata["mystnb"] = {"code_prompt_show": "Show the parameters of this run"}
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    log.unlink()
     return notebook
+
+
+def stop_kernels() -> None:
+    """End the chapters that still run, and their workers."""
+    while _KERNELS:
+        with suppress(psutil.NoSuchProcess):
+            kernel = _KERNELS.pop()
+            for process in [*kernel.children(recursive=True), kernel]:
+                process.kill()

@@ -9,11 +9,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from tqdm import tqdm
 
 from helpers.data import files
 from helpers.data.cells import digest
 from helpers.errors import UserError
+from helpers.progress import progress
 from helpers.storage import atomic, cache_home
 
 BATCH = 64
@@ -35,7 +35,7 @@ def inspect(store: files.Store, stamps: dict[str, tuple[int, ...]]) -> dict[str,
     jobs = Parallel(-1, backend="threading", return_as="generator")
     done = jobs(delayed(_inspect)(store, batch) for batch in batches)
     findings: dict[str, list[str | None]] = {}
-    for found in tqdm(done, "Checking images", len(batches), leave=False, delay=2, mininterval=1):
+    for found in progress(done, "Checking images", len(batches)):
         findings |= found
     with atomic(saved) as scratch:
         scratch.write_text(json.dumps(findings))

@@ -66,9 +66,10 @@ def read_table(content: bytes, name: str) -> pd.DataFrame | None:
                     raise UserError(
                         f"In {name}, {both} could each be the {doubled[0]}: rename one."
                     )
+                # An apostrophe before a sign only tells a spreadsheet that text follows.
                 rows = [
                     {
-                        role: _tidy("".join(row[at[0] : at[0] + 1]))
+                        role: re.sub(r"^'(?=[-=+@])", "", _tidy("".join(row[at[0] : at[0] + 1])))
                         for role, at in columns.items()
                         if at
                     }

@@ -19,6 +19,7 @@ from helpers.storage import data_home
 # Unequal, as real classes are.
 DRAWN_COUNTS = dict(zip(drawing.CLASSES, (48, 30, 45, 45, 45, 60, 24, 24, 54, 45), strict=True))
 CLUTTER = ("thumbs.db", "desktop.ini", ".csv", ".tsv", ".txt", ".md", ".zip", "license")
+NOT_AN_IMAGE = "not a JPEG, PNG, TIFF or BMP file"
 
 
 def load(data: str | Path, fine: bool = False) -> Cells:
@@ -96,7 +97,7 @@ def _from_files(path: Path) -> Cells:
     if labelled.any():
         table.loc[labelled, ["digest", "reason"]] = [findings[p] for p in table["path"][labelled]]
     others = [name for name in stamps if not name.lower().endswith(IMAGE_ENDINGS + CLUTTER)]
-    unread = pd.DataFrame({"path": others, "reason": "not a JPEG, PNG, TIFF or BMP file"})
+    unread = pd.DataFrame({"path": others, "reason": NOT_AN_IMAGE})
     table = pd.concat([table.assign(key=table["path"]), unread], ignore_index=True)
     return _assemble(published, store.root.stem, table, store)
 

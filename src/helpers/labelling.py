@@ -1,0 +1,74 @@
+"""Name a folder of new cells with a fitted method, and count them."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from statsmodels.stats.proportion import proportion_confint
+
+from helpers.data import Cells, audit
+from helpers.data.files import IMAGE_ENDINGS, Store
+from helpers.data.loading import CLUTTER, NOT_AN_IMAGE
+from helpers.errors import UserError
+from helpers.progress import progress
+from helpers.storage import atomic
+
+BATCH = 512
+
+
+def label(model: BaseEstimator, path: str | Path) -> pd.DataFrame:
+    """Name every image in a folder or zip, whichever subfolder it is in.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each file: ``file``, ``label``, ``confidence``, and ``p(CLASS)`` for each class.
+        A file that cannot be read has no label, and its ``problem`` says why.
+    """
+    store = Store(Path(path).expanduser().resolve())
+    if not store.root.is_dir() and not zipfile.is_zipfile(store.root):
+        raise UserError(f"{path} is not a folder or a zip.")
+    stamps = {f: s for f, s in store.listing().items() if not f.lower().endswith(CLUTTER)}
+    found = audit.inspect(
+        store, {f: s for f, s in stamps.items() if f.lower().endswith(IMAGE_ENDINGS)}
+    )
+    problems = pd.Series({file: found.get(file, (None, NOT_AN_IMAGE))[1] for file in stamps})
+    files = problems.index[problems.isna()]
+    if files.empty:
+        raise UserError(f"{path} holds no readable JPEG, PNG, TIFF or BMP image.")
+    cells = Cells("new", pd.DataFrame({"key": files}), store)
+    starts = progress(range(0, len(cells), BATCH), "Labelling")
+    chances = np.concatenate(
+        [model.predict_proba(cells[start : start + BATCH]) for start in starts]
+    )
+    named = pd.DataFrame(chances, files, [f"p({code})" for code in model.classes_])
+    named.insert(0, "label", pd.Categorical.from_codes(chances.argmax(axis=1), model.classes_))
+    named.insert(1, "confidence", chances.max(axis=1))
+    return named.reindex(problems.index).assign(problem=problems).reset_index(names="file")
+
+
+def differential(table: pd.DataFrame) -> pd.DataFrame:
+    """Each class's ``cells`` and ``percent``, with Wilson's 95% interval for sampling error."""
+    counts = table["label"].value_counts()
+    low, high = proportion_confint(counts, counts.sum(), method="wilson")
+    shares = pd.DataFrame({"percent": counts / counts.sum(), "low": low, "high": high})
+    return pd.concat([counts.rename("cells"), 100 * shares.clip(lower=0)], axis=1)
+
+
+def write_csv(table: pd.DataFrame, path: str | Path) -> None:
+    """Write the table for a spreadsheet. Text that would pass for a formula gets an apostrophe."""
+
+    def as_text(value: object) -> object:
+        return re.sub(r"^(?=\s*[-=+@])", "'", value) if isinstance(value, str) else value
+
+    with atomic(Path(path)) as scratch:
+        options = {"encoding": "utf-8-sig", "errors": "replace", "float_format": "%.4f"}
+        table.astype(object).map(as_text).to_csv(scratch, index=False, **options)
+
+
+def left_out(skipped: pd.DataFrame) -> str:
+    """A line for each row of file and reason."""
+    return "".join(f"\nLeft out {file}: {reason}" for file, reason in skipped.to_numpy())

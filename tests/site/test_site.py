@@ -1,0 +1,120 @@
+"""Open every page of the built site in Chromium, with no network, as a reader would."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import nbformat
+import pytest
+import yaml
+from playwright.sync_api import sync_playwright
+
+from helpers.storage import cache_home, data_home
+
+ROOT = Path(__file__).parents[2]
+SITE = Path(os.environ.get("MARROWBOOK_SITE", ROOT / "_build/html")).resolve()
+CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text())
+PAGES = [CONTENTS["root"], *(c["file"] for part in CONTENTS["parts"] for c in part["chapters"])]
+PATHS = [
+    ROOT,
+    sys.prefix,
+    cache_home(),
+    data_home(),
+    f"{tempfile.gettempdir()}/",
+    Path.home() / "_",
+]
+FAULTS = {
+    "raw formula": r"\\[a-z]{2,}[{(\\ ]|\$\$|\\\(",
+    "raw markup": r"\{(glue|study|term|cite)[:\w]*\}|\bnan\b|\]\(\S+\.(md|ipynb)",
+    "traceback": r"Traceback \(most|\w+Error: ",
+    "log line": r"\w+Warning: |\b[IWE]\d{4} \d\d:|\b(WARNING|INFO)\b|oneDNN custom|\d%\||it/s\]",
+    "unrun chapter": r"has not been run yet",
+}
+MACHINE = "|".join(re.escape(str(path).removesuffix("_")) for path in PATHS)
+# All text but the code that a page quotes, with that of closed drop-downs.
+TEXT = """() => {
+    const copy = document.querySelector("article").cloneNode(true);
+    copy.querySelectorAll(".cell_input, annotation, script").forEach(e => e.remove());
+    return copy.textContent;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    assert program, "install Chromium or Chrome"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@cache
+def anchors(path):
+    return set(re.findall(r'id="([^"]+)"', path.read_text(encoding="utf-8")))
+
+
+def faults(browser, path):
+    """Everything wrong with a page, on a phone in dark mode."""
+    found = []
+    page = browser.new_page(
+        viewport={"width": 380, "height": 800}, color_scheme="dark", offline=True
+    )
+    page.on("requestfailed", lambda request: found.append(f"failed request: {request.url}"))
+    page.on("pageerror", lambda error: found.append(f"script error: {error}"))
+    page.goto(path.as_uri())
+    text = page.evaluate(TEXT)
+    found += [f"{kind}: {m[0]}" for kind, rule in FAULTS.items() if (m := re.search(rule, text))]
+    found += [f"path: {m}" for m in re.findall(MACHINE, path.read_text(encoding="utf-8"))]
+    for link in map(urlsplit, page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")):
+        target = Path(unquote(link.path))
+        if link.scheme == "file" and not (
+            target.is_file() and (not link.fragment or unquote(link.fragment) in anchors(target))
+        ):
+            found.append(f"broken link: {link.geturl()}")
+    for image in page.locator("article img").all():
+        if not image.evaluate("image => image.naturalWidth"):
+            found.append(f"broken image: {image.get_attribute('src')}")
+        if len((image.get_attribute("alt") or "").split()) < 3:
+            found.append(f"no alt text: {image.get_attribute('src')}")
+    if page.locator(".cell_output img").count() != page.locator(".cell_output figcaption").count():
+        found.append("no caption: a figure")
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth + 1"):
+        found.append("too wide: the page")
+    page.close()
+    return found
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_has_no_fault(browser, name):
+    assert faults(browser, SITE / f"{name}.html") == []
+
+
+def test_each_kind_of_fault_is_found(browser, tmp_path):
+    (tmp_path / "bad.html").write_text(
+        f"<meta name='viewport' content='width=device-width'><article style='width: 900px'>{ROOT} "
+        r"$\frac{a}{b}$ {term}`x` ValueError: UserWarning: has not been run yet"
+        "<a href='#gone'>a</a><div class='cell_output'><img src='gone.png'></div><script>gone()</script></article>"
+    )
+    kinds = {fault.split(":")[0] for fault in faults(browser, tmp_path / "bad.html")}
+    others = "path", "broken link", "broken image", "no alt text", "no caption", "too wide"
+    assert kinds == {*FAULTS, *others, "failed request", "script error"}
+
+
+def test_search_and_equations_work_offline(browser):
+    page = browser.new_page(offline=True)
+    page.goto(f"{(SITE / 'search.html').as_uri()}?q=reservoir")
+    page.locator("#search-results a[href*='02-esn']").first.click()
+    page.wait_for_url("**/02-esn.html*")
+    assert page.locator("math[display=block]").first.bounding_box()["height"] > 10
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if name[5].isdigit()])
+def test_a_chapter_offers_its_notebook(name):
+    assert f"_sources/{name}.ipynb" in (SITE / f"{name}.html").read_text(encoding="utf-8")
+    path = SITE / f"_sources/{name}.ipynb"
+    nbformat.validate(nbformat.read(path, 4))
+    assert not re.search(MACHINE, path.read_text(encoding="utf-8"))
