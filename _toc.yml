@@ -14,6 +14,8 @@ parts:
     chapters:
       - file: book/building
       - file: book/own-cells
+      - file: book/full-size
+      - file: book/publishing
       - file: book/speed
       - file: book/developing
   - caption: Reference

@@ -4,7 +4,10 @@
 #   needs:  parameters that bring in further sets. With --data, one whose sets are absent keeps its default.
 #   by_set: changes for a build on another named set. The study is recorded on each of these sets too.
 
-quick: {}
+quick:
+  06-comparison:
+    needs: {other_data: [pbc]}
+    by_set: {mll: {other_data: pbc}}
 
 study:
   01-cells: &marrow {data: mll, listed: study-cells, per_class: null}
@@ -49,10 +52,21 @@ study:
     size: 50
     epochs: 40
     repeats: 3
-  06-comparison:
+  06-comparison: &comparison
     <<: *marrow
+    curve_cells: [10, 30, 100]
+    probe_cells: 300
+    other_data: pbc
+    needs: {other_data: [pbc]}
+    final_task: seven
+    final_per_class: null
+    final_budget: {}
+    rivals: [features-svm]
+    ablation_cells: 2400
+    ablation_budget: {epochs: 15}
+    by_set:
+      pbc: {per_class: 400, untuned: true, other_data: null, final_task: all}
     budget:
-      embedding-xception: {epochs: 15}
       siamese: {epochs: 20}
       real-cnn: {epochs: 20}
       quaternion-cnn: {epochs: 20}
@@ -90,4 +104,15 @@ paper:
     <<: [*all-marrow, *siamese]
     paper_epochs: 50
   05-quaternion: {data: [all-idb2, mll], size: 100, epochs: 100, repeats: 100}
-  06-comparison: {<<: *all-marrow, n_folds: 10, budget: {}, paper_budget: {}}
+  06-comparison:
+    <<: [*all-marrow, *comparison]
+    n_folds: 10
+    budget: {}
+    paper_budget: {}
+    curve_cells: [10, 30, 100, 300, 1000, 3000]
+    probe_cells: 3000
+    rivals: [esn, rotation-forest, features-svm, embedding-xception, siamese, real-cnn, quaternion-cnn]
+    ablation_cells: 20000
+    ablation_budget: {}
+    by_set:
+      pbc: {other_data: null, final_task: all}

@@ -20,7 +20,7 @@ SMALL = {
     "siamese": {"size": 16, "width": 8, "epochs": 25},
     "real-cnn": {"size": 22, "epochs": 15},
     "quaternion-cnn": {"size": 22, "epochs": 15},
-    "challenger": {"size": 16, "width": 8, "epochs": 25},
+    "challenger": {"size": 24, "width": 8, "epochs": 15, "batch_size": 16},
 }
 
 

@@ -33,5 +33,5 @@ METHODS: dict[str, Callable[..., CellClassifier]] = {
         _make, "helpers.quaternion", "GraneroCNN", {"quaternion": False, "encoding": "rgb"}
     ),
     "quaternion-cnn": partial(_make, "helpers.quaternion", "GraneroCNN", {}),
-    "challenger": partial(_make, "helpers.cnn", "SoftmaxCNN", {}),
+    "challenger": partial(_make, "helpers.challenger", "Challenger", {}),
 }

@@ -47,6 +47,24 @@ def bootstrap(predictions: pd.DataFrame, resamples: int = 1000, seed: int = 0) -
     return table.loc[HEADLINE].rename_axis("metric")
 
 
+def reliability(predictions: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
+    """Mean ``confidence``, ``accuracy`` and number of ``cells`` in equal steps of confidence.
+
+    A cell's confidence is the probability given to its predicted class.
+    """
+    confidence = predictions.filter(regex=r"^p\(").max(axis=1)
+    right = predictions["truth"] == predictions["predicted"]
+    step = np.ceil(confidence * bins).clip(1, bins)
+    steps = pd.DataFrame({"confidence": confidence, "accuracy": right}).groupby(step.to_numpy())
+    return steps.mean().assign(cells=steps.size()).rename_axis("step")
+
+
+def calibration_error(predictions: pd.DataFrame, bins: int = 10) -> float:
+    """Expected calibration error: how far confidence lies from accuracy, on average over cells."""
+    steps = reliability(predictions, bins)
+    return float(np.average(abs(steps["confidence"] - steps["accuracy"]), weights=steps["cells"]))
+
+
 def overlap(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
     """Dice and Jaccard overlap of two boolean masks. Two empty masks agree wholly."""
     both, either = np.sum(found & true), np.sum(found | true)

@@ -78,17 +78,24 @@ def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None
 def both(record: Record, name: str, frame: pd.DataFrame, caption: str, digits: int = 3) -> None:
     """Write this run's table and, under it, the recorded study's."""
     table(record.keep(name, frame), f"{caption}, this run", digits)
-    table(record.recorded(name), f"{caption}, recorded study ({record.source()})", digits)
+    recorded(record, name, caption, digits)
+
+
+def recorded(record: Record, name: str, caption: str, digits: int = 3) -> None:
+    """Write the table of this name from each recorded study."""
+    for study in record.studies:
+        table(study.recorded(name), f"{caption}, recorded study ({study.source()})", digits)
 
 
 def runs(
     record: Record, name: str, frame: pd.DataFrame, **layout: Any
 ) -> list[tuple[Axes, pd.DataFrame]]:
-    """Start a figure with a titled panel for this run's table and one for the recorded study's."""
+    """Start a figure with a titled panel for this run's table and each recorded study's."""
     index = [level for level in frame.index.names if level] or None
     tables = {"this run": record.keep(name, frame)}
-    if (recorded := record.recorded(name, index)) is not None:
-        tables[f"recorded study: {record.source()}"] = recorded
+    for study in record.studies:
+        if (found := study.recorded(name, index)) is not None:
+            tables[f"recorded study\n{study.source()}"] = found
     axes = plots.panels(len(tables), **layout)
     for ax, title in zip(axes, tables, strict=True):
         ax.set_title(title)

@@ -1,6 +1,7 @@
 """Each kind of figure, drawn once, in one palette that colour-blind readers can tell apart."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from textwrap import fill
 from typing import Any
 
@@ -102,10 +103,7 @@ def confusion(counts: pd.DataFrame, ax: Axes, title: str = "") -> Axes:
     inches = min(WIDTH / ax.get_gridspec().ncols, 6)  # type: ignore[union-attr]
     points = min(9.0, 25 * inches / len(counts))
     _squares(shares, ax, points, cmap="Blues", vmin=0, vmax=1)
-    for row, column in np.argwhere(counts.to_numpy() > 0):
-        colour = "white" if shares.iat[row, column] > 0.55 else "black"
-        style = {"size": points, "color": colour, "ha": "center", "va": "center"}
-        ax.text(column, row, str(counts.iat[row, column]), style, in_layout=False)
+    _write(counts.astype(str).where(counts > 0, ""), shares, ax, points)
     ax.set(title=title, xlabel="predicted class", ylabel="true class")
     return ax
 
@@ -139,6 +137,32 @@ def _squares(table: pd.DataFrame, ax: Axes, points: float, **colours: Any) -> Ax
     return image
 
 
+def _write(texts: pd.DataFrame, shades: pd.DataFrame, ax: Axes, points: float) -> None:
+    for row, column in np.argwhere(texts.to_numpy() != ""):
+        colour = "white" if shades.iat[row, column] > 0.55 else "black"
+        style = {"size": points, "color": colour, "ha": "center", "va": "center"}
+        ax.text(column, row, texts.iat[row, column], style, in_layout=False)
+
+
+def lines(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    methods: Sequence[str],
+    ax: Axes,
+    size: float = 4,
+    hollow: bool = False,
+) -> Axes:
+    """A line for each method, with its own colour and marker. The figure gets one legend."""
+    for method, colour, marker in zip(methods, cycle(PALETTE), cycle("osD^v<>P*Xh"), strict=False):
+        rows, face = table[table["method"] == method], "none" if hollow else colour
+        ax.plot(rows[x], rows[y], color=colour, marker=marker, ms=size, mfc=face, label=method)
+    ax.set(xlabel=x, ylabel=y)
+    if not ax.figure.legends:
+        ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return ax
+
+
 def intervals(table: pd.DataFrame, value: str, ax: Axes, mark: float | None = None) -> Axes:
     """Draw each row's ``value`` and its range from ``low`` to ``high``, with a line at ``mark``."""
     rows = np.arange(len(table))
@@ -147,6 +171,13 @@ def intervals(table: pd.DataFrame, value: str, ax: Axes, mark: float | None = No
     if mark is not None:
         ax.axvline(mark, color="grey", linestyle="--", linewidth=1)
     ax.set(yticks=rows, yticklabels=table.index, ylim=(len(table) - 0.5, -0.5), xlabel=value)
+    return ax
+
+
+def shaded(table: pd.DataFrame, ax: Axes) -> Axes:
+    """Shade a table of scores between 0 and 1, and write them in as percentages."""
+    _squares(table, ax, 8, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    _write(table.map(lambda score: f"{100 * score:.0f}"), table, ax, 7)
     return ax
 
 

@@ -12,27 +12,11 @@ from helpers.data.cells import Cells
 RECORD_INTO = "MARROWBOOK_RECORD_INTO"
 
 
-class Record:
-    """One chapter's recorded tables, and the way to offer this run's tables for recording.
+class Study:
+    """The tables that were recorded for one chapter on one set of cells."""
 
-    A notebook runs in ``notebooks/`` or ``book/``, so the tables are in ``../book/results``.
-    """
-
-    def __init__(self, chapter: str, cells: Cells) -> None:
-        self.folder = Path("../book/results") / chapter
-        self.cells = cells
-        about = {"data": cells.name, "cells": len(cells), "classes": " ".join(cells.classes)}
-        content = "".join(sorted(cells.table["digest"] + cells.table["label"]))
-        about["fingerprint"] = hashlib.sha256(content.encode()).hexdigest()[:24]
-        self.keep("data", pd.DataFrame([about]))
-        self.keep("files", pd.DataFrame({"file": [path.split("/")[-1] for path in cells.ids]}))
-
-    def keep(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        """Offer ``table`` for recording, with its index if that is named, and return it."""
-        if folder := os.environ.get(RECORD_INTO):
-            named = any(table.index.names)
-            table.to_csv(Path(folder) / f"{name}.csv", index=named, float_format="%.4g")
-        return table
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
 
     def recorded(self, name: str, index: list[str] | None = None) -> pd.DataFrame | None:
         """The recorded table of this name, or None if the study has not been recorded."""
@@ -48,6 +32,31 @@ class Record:
             return "not recorded"
         name, count, classes = about.loc[0, ["data", "cells", "classes"]]
         return describe(name, count, len(classes.split()))
+
+
+class Record(Study):
+    """One chapter's recorded tables, and the way to offer this run's tables for recording.
+
+    A notebook runs in ``notebooks/`` or ``book/``, so the tables are in ``../book/results``.
+    ``studies`` has the chapter's own study, and then those on further sets.
+    """
+
+    def __init__(self, chapter: str, cells: Cells) -> None:
+        super().__init__(Path("../book/results") / chapter)
+        self.studies = [Study(folder) for folder in sorted(self.folder.parent.glob(f"{chapter}*"))]
+        self.cells = cells
+        about = {"data": cells.name, "cells": len(cells), "classes": " ".join(cells.classes)}
+        content = "".join(sorted(cells.table["digest"] + cells.table["label"]))
+        about["fingerprint"] = hashlib.sha256(content.encode()).hexdigest()[:24]
+        self.keep("data", pd.DataFrame([about]))
+        self.keep("files", pd.DataFrame({"file": [path.split("/")[-1] for path in cells.ids]}))
+
+    def keep(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Offer ``table`` for recording, with its index if that is named, and return it."""
+        if folder := os.environ.get(RECORD_INTO):
+            named = any(table.index.names)
+            table.to_csv(Path(folder) / f"{name}.csv", index=named, float_format="%.4g")
+        return table
 
 
 def describe(name: str, count: int, classes: int) -> str:

@@ -97,7 +97,8 @@ def test_each_kind_of_fault_is_found(browser, tmp_path):
     (tmp_path / "bad.html").write_text(
         f"<meta name='viewport' content='width=device-width'><article style='width: 900px'>{ROOT} "
         r"$\frac{a}{b}$ {term}`x` ValueError: UserWarning: has not been run yet"
-        "<a href='#gone'>a</a><div class='cell_output'><img src='gone.png'></div><script>gone()</script></article>"
+        "<a href='#gone'>a</a><div class='cell_output'><img src='gone.png'></div>"
+        "<script>gone()</script></article>"
     )
     kinds = {fault.split(":")[0] for fault in faults(browser, tmp_path / "bad.html")}
     others = "path", "broken link", "broken image", "no alt text", "no caption", "too wide"
