@@ -55,13 +55,13 @@ study:
   06-comparison: &comparison
     <<: *marrow
     curve_cells: [10, 30, 100]
-    probe_cells: 300
+    probe_cells: 400
     other_data: pbc
     needs: {other_data: [pbc]}
     final_task: seven
     final_per_class: null
     final_budget: {}
-    rivals: [features-svm]
+    rivals: [real-cnn, quaternion-cnn, features-svm]
     ablation_cells: 2400
     ablation_budget: {epochs: 15}
     by_set:

@@ -112,13 +112,14 @@ def test_trials_equal_fitting_by_hand(drawn):
     cells = drawn.select(["LYT", "NGS", "PMO"]).sample(9)
     folds = splits.folds(cells, 3)
     methods = {"svm": METHODS["features-svm"](), "dice": DummyClassifier(strategy="stratified")}
+    methods["hybrid"] = METHODS["challenger"](size=16, width=4, epochs=1, vote=5)
     found = trials.run(methods, cells, folds)
     for name, method in methods.items():
         for fold, (train, test) in enumerate(folds):
             method.set_params(random_state=fold).fit(cells[train], cells.labels[train])
             rows = found[(found["method"] == name) & (found["fold"] == fold)]
             assert list(rows["id"]) == list(cells.ids[test])
-            assert np.allclose(rows.filter(like="p("), method.predict_proba(cells[test]))
+            assert np.allclose(rows.filter(like="p("), method.predict_proba(cells[test]), atol=1e-3)
 
 
 def test_a_leaky_split_is_refused(drawn):

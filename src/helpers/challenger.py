@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 from keras import layers
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from helpers.cnn import SoftmaxCNN
+from helpers.data.cells import Cells
 from helpers.feature_models import FeatureClassifier
+from helpers.features import FEATURES
 from helpers.images import Images
 from helpers.muon import Muon
 from helpers.optimizers import SGD
@@ -66,6 +69,11 @@ def smoothed_cross_entropy(model: keras.Model, logits: tf.Tensor, targets: tf.Te
     return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(wanted, logits))
 
 
+def _measured(images: Images) -> Images:
+    """The cells' features, if they carry them already."""
+    return images.table if isinstance(images, Cells) and FEATURES[0] in images.table else images
+
+
 class Challenger(SoftmaxCNN):
     """Our entry in the comparison. See :class:`helpers.cnn.SoftmaxCNN` for most parameters.
 
@@ -78,6 +86,8 @@ class Challenger(SoftmaxCNN):
     vote
         Weight of the SVM's log-probabilities beside the network's. With 0, no SVM is fitted.
     """
+
+    sees_pixels = True  # so trials add its features to the cells' table, not in place of the cells
 
     def __init__(
         self,
@@ -109,16 +119,20 @@ class Challenger(SoftmaxCNN):
         self.vote = vote
         self.random_state = random_state
 
+    def describer(self) -> Callable[[Images], pd.DataFrame]:
+        """The step that fits nothing, and so can be shared between folds."""
+        return FeatureClassifier().describer()
+
     def _fit(
         self, images: Images, targets: np.ndarray, watch: tuple[Images, ArrayLike] | None = None
     ) -> None:
         super()._fit(images, targets, watch)
-        self.svm_ = FeatureClassifier().fit(images, targets) if self.vote else None
+        self.svm_ = FeatureClassifier().fit(_measured(images), targets) if self.vote else None
 
     def _predict_proba(self, images: Images) -> np.ndarray:
         logits = self._outputs(self._inputs(images))
         if self.svm_ is not None:
-            logits = logits + self.vote * np.log(self.svm_.predict_proba(images))
+            logits = logits + self.vote * np.log(self.svm_.predict_proba(_measured(images)))
         return softmax(logits, axis=1)
 
     def _epochs(self, cells: int) -> int:

@@ -78,13 +78,17 @@ def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None
 def both(record: Record, name: str, frame: pd.DataFrame, caption: str, digits: int = 3) -> None:
     """Write this run's table and, under it, the recorded study's."""
     table(record.keep(name, frame), f"{caption}, this run", digits)
-    recorded(record, name, caption, digits)
-
-
-def recorded(record: Record, name: str, caption: str, digits: int = 3) -> None:
-    """Write the table of this name from each recorded study."""
     for study in record.studies:
         table(study.recorded(name), f"{caption}, recorded study ({study.source()})", digits)
+
+
+def across(record: Record, name: str, column: pd.Series, caption: str, digits: int = 3) -> None:
+    """Write one table, with a column for this run and one for each recorded study."""
+    columns = {"this run": record.keep(name, column)}
+    for study in record.studies:
+        if (found := study.recorded(name, [column.index.name])) is not None:
+            columns[f"recorded: {study.source()}"] = found[column.name]
+    table(pd.concat(columns, axis=1, sort=False), caption, digits)
 
 
 def runs(

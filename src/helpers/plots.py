@@ -121,7 +121,7 @@ def p_values(pairs: pd.DataFrame, order: Sequence[str], ax: Axes) -> Axes:
     half = half.reindex(index=order, columns=order).astype(float)
     edges = [0, 0.001, 0.01, 0.05, 1]
     colours = ListedColormap(["#3f007d", "#7566ae", "#bcbddc", "#f2f2f2"])
-    table, points = half.fillna(half.T).clip(upper=0.999), min(9.0, 130 / len(order))
+    table, points = half.fillna(half.T).clip(upper=0.999), min(9.0, 105 / len(order))
     image = _squares(table, ax, points, cmap=colours, norm=BoundaryNorm(edges, 4))
     ax.figure.colorbar(image, ax=ax, label="p", ticks=edges, format="%g", shrink=0.7)
     return ax

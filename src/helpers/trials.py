@@ -1,6 +1,7 @@
 """Trials: fits and their held-out predictions, run in parallel and cached by ``helpers.jobs``."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -114,6 +115,8 @@ def _inputs(method: BaseEstimator, cells: Cells) -> tuple[Any, float]:
     if not hasattr(type(method), "describer"):
         return cells, 0.0
     table = measure(method.describer(), cells)
+    if getattr(method, "sees_pixels", False) and not isinstance(table, Pending):
+        return replace(cells, table=cells.table.join(table)), table.attrs["seconds"]
     return table.iloc, table.attrs["seconds"]
 
 
