@@ -10,18 +10,19 @@ from keras import layers
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from helpers.cnn import SoftmaxCNN
+from helpers.cnn import AUGMENTATIONS, SoftmaxCNN
 from helpers.data.cells import Cells
 from helpers.feature_models import FeatureClassifier
 from helpers.features import FEATURES
-from helpers.images import Images
+from helpers.images import Images, fit_crop
 from helpers.muon import Muon
 from helpers.optimizers import SGD
 from helpers.training import Loss
 
 SMOOTHING = 0.1
+RADII = 1.8  # a tighter crop than the other networks have, for more pixels on the cell
 # Without a number of epochs, training shows the network about this many images.
-IMAGES_SHOWN, FEWEST_EPOCHS, MOST_EPOCHS = 480_000, 10, 80
+IMAGES_SHOWN, FEWEST_EPOCHS, MOST_EPOCHS = 360_000, 10, 80
 
 
 class FusedNormalization(layers.BatchNormalization):
@@ -80,7 +81,7 @@ class Challenger(SoftmaxCNN):
     Parameters
     ----------
     epochs
-        If None, as many as show the network 480,000 images, but from 10 to 80.
+        If None, as many as show the network 360,000 images, but from 10 to 80.
     optimizer
         "muon", "adam" or "sgd".
     vote
@@ -134,6 +135,12 @@ class Challenger(SoftmaxCNN):
         if self.svm_ is not None:
             logits = logits + self.vote * np.log(self.svm_.predict_proba(_measured(images)))
         return softmax(logits, axis=1)
+
+    def _fit_inputs(self, images: Images) -> np.ndarray:
+        if self.augmentation not in AUGMENTATIONS:
+            raise ValueError(f"augmentation must be one of {AUGMENTATIONS}.")
+        self.crop_ = fit_crop(images, RADII) if self.crop is None else self.crop
+        return self._inputs(images)
 
     def _epochs(self, cells: int) -> int:
         fitting = int(np.clip(IMAGES_SHOWN // cells, FEWEST_EPOCHS, MOST_EPOCHS))

@@ -61,6 +61,13 @@ def add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], 
     context["header_buttons"].insert(0, group | {"buttons": buttons, "label": "launch-buttons"})
 
 
+def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+    """jupyter-book loads Thebe's scripts twice, which raises an error, and the book uses none."""
+    scripts = context["script_files"]
+    scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename}{s.attributes}".lower()]
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("html-page-context", add_buttons, priority=502)
+    app.connect("html-page-context", drop_thebe)
     return {"parallel_read_safe": True}
