@@ -63,7 +63,7 @@ study:
     final_budget: {}
     rivals: [real-cnn, quaternion-cnn, features-svm]
     ablation_cells: 2400
-    ablation_budget: {epochs: 15}
+    ablation_budget: {epochs: 12}
     by_set:
       pbc: {per_class: 400, untuned: true, other_data: null, final_task: all}
     budget:
