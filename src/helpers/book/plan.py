@@ -11,7 +11,6 @@ import io
 import multiprocessing
 import os
 import re
-import warnings
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -44,7 +43,7 @@ def plan(chapters: Iterable[Chapter], environment: dict[str, str]) -> str:
 def _trials(chapter: Chapter, environment: dict[str, str]) -> list[tuple[str, bool]]:
     os.environ.update(environment, MPLBACKEND="agg")
     os.chdir(chapter.source.parent)
-    warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the libraries' warnings and banners
     listed = dry_run.LISTED = []
     names: dict[str, Any] = {"__name__": "__main__", **chapter.parameters}
     for cell in read_notebook(chapter.source).cells:
