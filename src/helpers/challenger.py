@@ -1,7 +1,8 @@
 """The book's own method: a small residual network, and the SVM of chapter 3 as a second opinion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+import cv2
 import keras
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from keras import layers
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from helpers.augment import symmetries
 from helpers.cnn import AUGMENTATIONS, SoftmaxCNN
 from helpers.data.cells import Cells
 from helpers.feature_models import FeatureClassifier
@@ -141,6 +143,16 @@ class Challenger(SoftmaxCNN):
             raise ValueError(f"augmentation must be one of {AUGMENTATIONS}.")
         self.crop_ = fit_crop(images, RADII) if self.crop is None else self.crop
         return self._inputs(images)
+
+    def _views(self, inputs: np.ndarray) -> Iterator[np.ndarray]:
+        if self.augmentation != "jitter":
+            return super()._views(inputs)
+        # Turning softens an image. The network trained on turned ones, so it is shown no other.
+        size, turned = inputs.shape[1], np.array(inputs)
+        motion = cv2.getRotationMatrix2D(((size - 1) / 2,) * 2, 22.5, 1)
+        for image in turned:
+            image[:] = cv2.warpAffine(image, motion, (size, size), borderMode=cv2.BORDER_REFLECT)
+        return symmetries(turned)
 
     def _epochs(self, cells: int) -> int:
         fitting = int(np.clip(IMAGES_SHOWN // cells, FEWEST_EPOCHS, MOST_EPOCHS))

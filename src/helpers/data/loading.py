@@ -1,10 +1,12 @@
 """Turn a name or a path into audited cells."""
 
+import hashlib
 import zipfile
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 
@@ -14,7 +16,7 @@ from helpers.data.cells import Cells, digest
 from helpers.data.download import how_to_get
 from helpers.data.files import IMAGE_ENDINGS, Store
 from helpers.errors import UserError
-from helpers.storage import data_home
+from helpers.storage import atomic, cache_home, data_home
 
 # Unequal, as real classes are.
 DRAWN_COUNTS = dict(zip(drawing.CLASSES, (48, 30, 45, 45, 45, 60, 24, 24, 54, 45), strict=True))
@@ -143,7 +145,15 @@ def _bloodmnist(path: Path) -> Cells:
 @cache
 def _drawn() -> Cells:
     plan = [(label, seed) for label, count in DRAWN_COUNTS.items() for seed in range(count)]
-    images = np.stack([drawing.draw(label, seed).image for label, seed in plan])
+    code = (
+        Path(drawing.__file__).read_bytes()
+        + ascii((plan, np.__version__, cv2.__version__)).encode()
+    )
+    saved = cache_home() / "drawn" / f"{hashlib.sha256(code).hexdigest()}.npy"
+    if not saved.exists():
+        with atomic(saved) as scratch, scratch.open("wb") as file:
+            np.save(file, [drawing.draw(label, seed).image for label, seed in plan])
+    images = np.load(saved)
     images.flags.writeable = False
     ids = [f"{label}_{seed:03}" for label, seed in plan]
     return Cells.from_arrays(images, [label for label, _ in plan], ids, None, "drawn", catalog.MLL)
