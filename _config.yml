@@ -41,6 +41,6 @@ sphinx:
     html_css_files: [marrowbook.css]
     html_math_renderer: mathml
     html_static_path: [book/static]
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     napoleon_use_ivar: true
     nb_merge_streams: true
