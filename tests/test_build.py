@@ -197,3 +197,8 @@ def test_nbval_fails_once_a_checked_output_is_altered(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     failed = [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
     assert len(failed) == 1 and "altered.ipynb" in failed[0], done.stdout
+
+
+def test_no_page_links_into_a_chapter_that_only_may_have_left_out():
+    for path in [*ROOT.glob("book/*.md"), *ROOT.glob("notebooks/*.ipynb")]:
+        assert ".ipynb#" not in path.read_text(encoding="utf-8"), path.name
