@@ -21,7 +21,7 @@ from helpers import data, image_backbones, splits, trials
 from helpers.book import chapters
 from helpers.cnn import SoftmaxCNN
 from helpers.esn_protocols import cross_val_proba
-from helpers.feature_models import PAPER_MODELS
+from helpers.feature_models import PAPER_MODELS, OnFeatures
 from helpers.features import extract
 from helpers.fitting import timed
 from helpers.methods import METHODS
@@ -33,12 +33,12 @@ _, two, three, four, five, six = (
     c.parameters for c in chapters.configure(everything, "paper", None, {})
 )
 cells = data.load("mll")
-cells = cells[np.random.default_rng(0).permutation(len(cells))]
+cells = cells[np.random.default_rng(0).permutation(len(cells))[:1800]]
 features = trials.measure(partial(extract, segmentation="paper"), cells)
 
 
 def seconds(method, count):
-    inputs = features[:count] if hasattr(method, "describer") else cells[:count]
+    inputs = features[:count] if isinstance(method, OnFeatures) else cells[:count]
     return timed(trials.fit, method, inputs, cells.labels[:count])[1]
 
 
@@ -48,7 +48,7 @@ def network(method, count, timed_cells=128):
     return (more - one) / timed_cells * count * method._epochs(count)
 
 
-def grown(method, count, sizes=(1000, 3000)):
+def grown(method, count, sizes=(600, 1800)):
     """One fit on ``count`` cells, by the power law through two small fits, and at least linear."""
     small, large = (seconds(method, size) for size in sizes)
     power = max(1, np.log(large / small) / np.log(sizes[1] / sizes[0]))
@@ -99,11 +99,14 @@ def chapter_6():
     train = MLL * (1 - 1 / six["n_folds"])
     for name, make in METHODS.items():
         for paper in (False, True)[: 1 if name == "challenger" else 2]:
-            method = make(paper=paper)
+            method = make(vote=0) if name == "challenger" else make(paper=paper)
             if hasattr(method, "epochs"):
                 one = network(method, train)
+            elif name == "features-svm":
+                one = grown(method, train)
             else:
-                one = grown(method, train, *([] if name == "features-svm" else [(20, 100)]))
+                few, more = [seconds(method, count) for count in (20, 20, 120)][1:]
+                one = (more - few) / 100 * train
             yield f"{name}{' (paper)' * paper}", (six["n_folds"] + 0.5) * one
 
 
