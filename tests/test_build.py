@@ -4,7 +4,9 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+from urllib.error import URLError
 from urllib.request import urlopen
 
 import nbformat
@@ -112,10 +114,13 @@ def test_lab_serves_the_notebooks_with_this_python(book):
         try:
             wait_for(lambda: list(book.glob("runtime/jpserver-*.html")))
             url = json.loads(next(book.glob("runtime/jpserver-*.json")).read_text())["url"]
-            listing, kernels = (
-                json.load(urlopen(f"{url}api/{what}?token=secret"))
-                for what in ("contents/notebooks", "kernelspecs")
-            )
+
+            def ask(what):
+                with suppress(URLError):  # the server writes its address before it listens
+                    return json.load(urlopen(f"{url}api/{what}?token=secret"))
+
+            listing = wait_for(lambda: ask("contents/notebooks"))
+            kernels = ask("kernelspecs")
         finally:
             server.terminate()
     assert "01-a.ipynb" in [entry["name"] for entry in listing["content"]]
