@@ -1,6 +1,7 @@
 """What the chapters of marrowbook share, and what has to be fast."""
 
 import os
+import platform
 import time
 
 IMPORTED_AT = time.time()
@@ -9,3 +10,6 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Several trials may share one GPU, so none of them may claim all its memory.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# TensorFlow turns its faster convolutions on by itself only for the newest processors.
+if platform.machine() in ("x86_64", "AMD64"):
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
