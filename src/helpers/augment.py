@@ -21,16 +21,23 @@ def flip(images: np.ndarray, rng: np.random.Generator, turns: bool = False) -> n
     return np.stack([views[choice][i] for i, choice in enumerate(choices)])
 
 
+def move(
+    image: np.ndarray, degrees: float, zoom: float = 1, shift: np.ndarray | float = 0
+) -> np.ndarray:
+    """Turn and zoom one image about its centre, then shift it by a share of its side."""
+    size = len(image)
+    motion = cv2.getRotationMatrix2D(((size - 1) / 2,) * 2, degrees, zoom)
+    motion[:, 2] += shift * size
+    return cv2.warpAffine(image, motion, (size, size), borderMode=cv2.BORDER_REFLECT)
+
+
 def jitter(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Mirror and turn each image by any angle, and nudge its size, position and stain."""
-    size = images.shape[1]
     jittered = flip(images, rng)
     levels = np.arange(256)[:, None, None] / 255
     for image in jittered:
-        centre = ((size - 1) / 2,) * 2
-        motion = cv2.getRotationMatrix2D(centre, rng.uniform(0, 360), rng.uniform(0.94, 1.06))
-        motion[:, 2] += rng.uniform(-0.04, 0.04, 2) * size
-        moved = cv2.warpAffine(image, motion, (size, size), borderMode=cv2.BORDER_REFLECT)
+        degrees, zoom = rng.uniform(0, 360), rng.uniform(0.94, 1.06)
+        moved = move(image, degrees, zoom, rng.uniform(-0.04, 0.04, 2))
         # More stain multiplies optical density, which raises brightness to a power.
         stain = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.04, 3))
         image[:] = cv2.LUT(moved, np.rint(255 * levels**stain).astype(np.uint8))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import cv2
 import keras
 import numpy as np
 import pandas as pd
@@ -11,18 +10,17 @@ from keras import layers
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from helpers.augment import symmetries
-from helpers.cnn import AUGMENTATIONS, SoftmaxCNN
+from helpers.augment import move, symmetries
+from helpers.cnn import SoftmaxCNN
 from helpers.data.cells import Cells
 from helpers.feature_models import FeatureClassifier
 from helpers.features import FEATURES
-from helpers.images import Images, fit_crop
+from helpers.images import Images
 from helpers.muon import Muon
 from helpers.optimizers import SGD
 from helpers.training import Loss
 
 SMOOTHING = 0.1
-RADII = 1.8  # a tighter crop than the other networks have, for more pixels on the cell
 # Without a number of epochs, training shows the network about this many images.
 IMAGES_SHOWN, FEWEST_EPOCHS, MOST_EPOCHS = 360_000, 10, 80
 
@@ -91,6 +89,7 @@ class Challenger(SoftmaxCNN):
     """
 
     sees_pixels = True  # so trials add its features to the cells' table, not in place of the cells
+    radii = 1.8  # a tighter crop than the other networks have, for more pixels on the cell
 
     def __init__(
         self,
@@ -138,21 +137,11 @@ class Challenger(SoftmaxCNN):
             logits = logits + self.vote * np.log(self.svm_.predict_proba(_measured(images)))
         return softmax(logits, axis=1)
 
-    def _fit_inputs(self, images: Images) -> np.ndarray:
-        if self.augmentation not in AUGMENTATIONS:
-            raise ValueError(f"augmentation must be one of {AUGMENTATIONS}.")
-        self.crop_ = fit_crop(images, RADII) if self.crop is None else self.crop
-        return self._inputs(images)
-
     def _views(self, inputs: np.ndarray) -> Iterator[np.ndarray]:
         if self.augmentation != "jitter":
             return super()._views(inputs)
         # Turning softens an image. The network trained on turned ones, so it is shown no other.
-        size, turned = inputs.shape[1], np.array(inputs)
-        motion = cv2.getRotationMatrix2D(((size - 1) / 2,) * 2, 22.5, 1)
-        for image in turned:
-            image[:] = cv2.warpAffine(image, motion, (size, size), borderMode=cv2.BORDER_REFLECT)
-        return symmetries(turned)
+        return symmetries(np.stack([move(image, 22.5) for image in inputs]))
 
     def _epochs(self, cells: int) -> int:
         fitting = int(np.clip(IMAGES_SHOWN // cells, FEWEST_EPOCHS, MOST_EPOCHS))

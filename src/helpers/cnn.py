@@ -60,11 +60,12 @@ class ImageClassifier(NeuralClassifier):
     crop: float | None
     balance: bool
     augmentation: str
+    radii = 2.0
 
     def _fit_inputs(self, images: Images) -> np.ndarray:
         if self.augmentation not in AUGMENTATIONS:
             raise ValueError(f"augmentation must be one of {AUGMENTATIONS}.")
-        self.crop_ = fit_crop(images) if self.crop is None else self.crop
+        self.crop_ = fit_crop(images, self.radii) if self.crop is None else self.crop
         return self._inputs(images)
 
     def _inputs(self, images: Images) -> np.ndarray:

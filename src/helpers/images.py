@@ -33,6 +33,11 @@ def check_image(image: np.ndarray) -> np.ndarray:
     return image
 
 
+def check_crop(crop: float) -> None:
+    if not 0 < crop <= 1:
+        raise ValueError(f"crop must be above 0 and at most 1, not {crop}.")
+
+
 def resize(images: Images, size: int, crop: float = 1.0) -> np.ndarray:
     """Cut the central square out of each image and scale it, reading one image at a time.
 
@@ -50,8 +55,7 @@ def resize(images: Images, size: int, crop: float = 1.0) -> np.ndarray:
     numpy.ndarray
         uint8, shape ``(n, size, size, 3)``. Above a gigabyte it is backed by a temporary file.
     """
-    if not 0 < crop <= 1:
-        raise ValueError(f"crop must be above 0 and at most 1, not {crop}.")
+    check_crop(crop)
     resized = _room((len(images), size, size, 3))
     for i, image in enumerate(images):
         picture = Image.fromarray(check_image(image))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from helpers.images import Images, check_image, resize
+from helpers.images import Images, check_crop, check_image, resize
 
 
 def swirl(patch: np.ndarray, degrees: float) -> np.ndarray:
@@ -80,8 +80,7 @@ def background(
     numpy.ndarray
         uint8, shape ``(n, size, size, 3)``.
     """
-    if not 0 < crop <= 1:
-        raise ValueError(f"crop must be above 0 and at most 1, not {crop}.")
+    check_crop(crop)
     rng = np.random.default_rng(random_state)
     patches = np.empty((len(images), size, size, 3), np.uint8)
     for i, image in enumerate(images):

@@ -173,8 +173,12 @@ class NeuralClassifier(CellClassifier):
             yield graph
 
     def _outputs(self, inputs: np.ndarray) -> np.ndarray:
+        # In parts, since a view may be a copy and the inputs may not fit in memory.
+        parts = [inputs[start : start + 1024] for start in range(0, len(inputs), 1024)]
         with self.loaded() as graph:
-            return np.mean([graph.outputs(view) for view in self._views(inputs)], axis=0)
+            return np.concatenate(
+                [np.mean([graph.outputs(v) for v in self._views(part)], axis=0) for part in parts]
+            )
 
     def _fresh_weights(self, seed: int) -> list[np.ndarray]:
         build, shape = self._architecture()
