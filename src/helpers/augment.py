@@ -27,7 +27,7 @@ def move(
     """Turn and zoom one image about its centre, then shift it by a share of its side."""
     size = len(image)
     motion = cv2.getRotationMatrix2D(((size - 1) / 2,) * 2, degrees, zoom)
-    motion[:, 2] += shift * size
+    motion[:, 2] = motion[:, 2] + shift * size
     return cv2.warpAffine(image, motion, (size, size), borderMode=cv2.BORDER_REFLECT)
 
 
