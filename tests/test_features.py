@@ -11,7 +11,7 @@ from skimage import draw as shapes
 from skimage.morphology import convex_hull_image
 
 from helpers.drawing import draw
-from helpers.features import FEATURES, convex_hull, extract, measure
+from helpers.features import FEATURES, MOST_ON_ONE_CORE, convex_hull, extract, measure
 
 NAMES = [name.removeprefix("cell_") for name in FEATURES[:48]]
 # Only the order of the sums differs from the plain version.
@@ -151,6 +151,14 @@ def test_counts_do_not_overflow_in_a_large_flat_region():
     values = named(np.full((1500, 1500, 3), 250, np.uint8), np.ones((1500, 1500), bool))
     assert values["colour_red_mean"] == 250
     assert values["texture_energy_0"] == pytest.approx(1)
+
+
+def test_many_cells_on_all_cores_equal_a_few_on_one(drawn):
+    images = list(drawn.images(48)[: MOST_ON_ONE_CORE + 1])
+    halves = [extract(half) for half in (images[:150], images[150:])]
+    assert extract(images).equals(pd.concat(halves, ignore_index=True))
+    with pytest.raises(ValueError, match="uint8"):
+        extract([*images, images[0] / 255])
 
 
 def test_tensorflow_is_not_imported():

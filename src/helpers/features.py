@@ -3,11 +3,14 @@
 import cv2
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from numba import njit
 
 from helpers.images import Images, check_image
+from helpers.progress import progress
 from helpers.segmentation import segment, white_balance
 
+MOST_ON_ONE_CORE = 300  # cells, which take about as long as starting workers and sharing them
 REGIONS = ("cell", "nucleus", "cytoplasm")
 SHAPE = (
     "convexity",
@@ -45,8 +48,8 @@ def extract(images: Images, segmentation: str = "default") -> pd.DataFrame:
     Parameters
     ----------
     images
-        uint8 RGB images, read one at a time. Lengths are in pixels, so images that are to be
-        compared need the same magnification.
+        uint8 RGB images, read a few at a time and, if many, measured on all cores. Lengths are in
+        pixels, so images that are to be compared need the same magnification.
     segmentation
         ``"default"``, which also white-balances the image before it is measured, or ``"paper"``.
 
@@ -55,14 +58,18 @@ def extract(images: Images, segmentation: str = "default") -> pd.DataFrame:
     pandas.DataFrame
         One row of finite values for each image, with the columns :data:`FEATURES`.
     """
-    table = np.empty((len(images), len(FEATURES)))
-    for i, image in enumerate(images):
-        image = check_image(image)
-        masks = segment(image, segmentation)
-        if segmentation == "default":
-            image = white_balance(image)
-        table[i] = np.concatenate([measure(image, getattr(masks, name)) for name in REGIONS])
+    cores = -1 if len(images) > MOST_ON_ONE_CORE else 1
+    pool = Parallel(cores, return_as="generator", max_nbytes=None)
+    rows = pool(delayed(_row)(check_image(image), segmentation) for image in images)
+    table = np.reshape(list(progress(rows, "Measuring cells", len(images))), (-1, len(FEATURES)))
     return pd.DataFrame(table, columns=FEATURES)
+
+
+def _row(image: np.ndarray, segmentation: str) -> np.ndarray:
+    masks = segment(image, segmentation)
+    if segmentation == "default":
+        image = white_balance(image)
+    return np.concatenate([measure(image, getattr(masks, name)) for name in REGIONS])
 
 
 def measure(image: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -76,5 +76,5 @@ def _cores() -> int:
 def _work(name: str, packed: bytes) -> tuple[str, bytes]:
     os.environ.update(ONE_THREAD)
     call = pickle.loads(packed)
-    with threadpool_limits(1):
+    with threadpool_limits(1), joblib.parallel_config("sequential"):
         return name, cloudpickle.dumps(call())
