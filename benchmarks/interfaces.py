@@ -1,6 +1,8 @@
 """Time the command and the public functions as a user meets them, on few and on many cells.
 
-The book is built in a temporary copy with an empty cache. The functions get real MLL cells.
+    python benchmarks/interfaces.py [commands|functions]
+
+The book is built in a temporary copy with an empty cache. The rest gets real MLL cells.
 """
 
 import os
@@ -27,56 +29,73 @@ def clock(function, *arguments):
     return time.perf_counter() - start
 
 
-def commands(folder):
+def copy_out(cells, folder):
+    """Write the cells into class folders, as a user would have them."""
+    for i, (key, label) in enumerate(cells.table[["key", "label"]].to_numpy()):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        (folder / label / f"{i}.jpg").write_bytes(cells.source.read(key))
+    return folder
+
+
+def commands(folder, sets):
     program = Path(sys.executable).with_name("marrowbook")
 
-    def run(title, *arguments):
-        call = partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    def run(title, *arguments, show=False):
+        output = None if show else subprocess.DEVNULL
+        call = partial(subprocess.run, cwd=folder, check=True, stdout=output)
         print(f"{title}: {clock(call, [program, *arguments]):.2f} s", flush=True)
 
     run("--help", "--help")
     run("init", "init", ".")
     run("build --dry-run", "build", "--dry-run")
-    run("build, empty cache", "build")
+    run("build, empty cache", "build", show=True)
     chapter = folder / "notebooks/03-embedding.ipynb"
     chapter.write_text(chapter.read_text("utf-8").replace("Why the gap?", "Why is that?"), "utf-8")
     run("build, after an edit to prose", "build")
+    for name, cells in sets.items():
+        run(f"train features-svm, {name}", "train", "features-svm", cells, "model", "--force")
+        run(f"label, {name}", "label", "model", cells, "labels.csv", "--force")
 
 
-def functions(cells, folder):
-    labels = cells.labels
-    guesses = trials.tabulate(
-        cells, np.random.default_rng(0).random((len(cells), 21)), cells.classes
-    )
-    four = pd.concat(guesses.assign(method=i, predicted=np.roll(labels, i)) for i in range(15))
+def functions(folder):
+    yield "data.load, first time", clock(data.load, folder)
+    yield "data.load, again", clock(data.load, folder)
+    cells = data.load(folder)
+    labels, rng = cells.labels, np.random.default_rng(0)
+    guesses = trials.tabulate(cells, rng.random((len(cells), len(cells.classes))), cells.classes)
+    many = pd.concat(guesses.assign(method=i, predicted=np.roll(labels, i)) for i in range(15))
     yield "splits.folds", clock(splits.folds, cells)
     yield "fit_crop", clock(fit_crop, cells)
     yield "cells.images(64)", clock(cells.images, 64)
     yield "segment", clock(lambda: [segment(image) for image in cells])
     yield "extract", clock(extract, cells)
-    yield "metrics.scores, 15 methods", clock(metrics.scores, four)
+    yield "metrics.scores, 15 methods", clock(metrics.scores, many)
     yield "metrics.bootstrap", clock(metrics.bootstrap, guesses)
-    yield "stats.mcnemar, 15 methods", clock(stats.mcnemar, four)
-    scores = pd.DataFrame(np.random.default_rng(0).random((3, 15)))
+    yield "stats.mcnemar, 15 methods", clock(stats.mcnemar, many)
+    scores = pd.DataFrame(rng.random((3, 15)))
     yield "stats.tukey_blocked, 15 methods", clock(stats.tukey_blocked, scores)
-    model = METHODS["features-svm"]()
-    yield "features-svm, fit", clock(model.fit, cells, labels)
-    yield "features-svm, predict", clock(model.predict, cells)
-    yield "saving.save", clock(saving.save, model, folder / "model")
-    yield "saving.load", clock(saving.load, folder / "model")
-    (folder / str(len(cells))).mkdir()
-    for i, key in enumerate(cells.table["key"]):
-        (folder / str(len(cells)) / f"{i}.jpg").write_bytes(cells.source.read(key))
-    yield "labelling.label", clock(labelling.label, model, folder / str(len(cells)))
+    models = {name: make() for name, make in METHODS.items()}
+    for name, model in models.items():
+        yield f"{name}, fit", clock(model.fit, cells, labels)
+        yield f"{name}, predict", clock(model.predict, cells)
+    trial = partial(trials.run, {"svm": models["features-svm"]}, cells, splits.folds(cells))
+    yield "trials.run, features-svm", clock(trial)
+    yield "trials.run, cached", clock(trial)
+    saved = folder.with_suffix(".model")
+    yield "saving.save", clock(saving.save, models["challenger"], saved)
+    yield "saving.load", clock(saving.load, saved)
+    yield "labelling.label", clock(labelling.label, models["features-svm"], folder)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        os.environ["MARROWBOOK_CACHE"] = f"{temporary}/cache"
+        home, marrow = Path(temporary), data.load("mll")
+        samples = [marrow.sample(per_class) for per_class in (3, 100)]
+        sets = {f"{len(some)} cells": copy_out(some, home / str(len(some))) for some in samples}
         if sys.argv[1:] != ["functions"]:
-            commands(Path(temporary))
+            os.environ["MARROWBOOK_CACHE"] = str(home / "commands")
+            commands(home, sets)
         if sys.argv[1:] != ["commands"]:
-            marrow = data.load("mll")
-            sizes = [marrow.sample(per_class) for per_class in (3, 100)]
-            times = {f"{len(some)} cells": dict(functions(some, Path(temporary))) for some in sizes}
+            os.environ["MARROWBOOK_CACHE"] = str(home / "functions")
+            times = {name: dict(functions(folder)) for name, folder in sets.items()}
             print(pd.DataFrame(times).round(2).to_string())
