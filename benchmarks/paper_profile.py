@@ -42,10 +42,10 @@ def seconds(method, count):
     return timed(trials.fit, method, inputs, cells.labels[:count])[1]
 
 
-def network(method, count, timed_cells=128):
+def network(method, count, timed_cells=512):
     """One fit on ``count`` cells. The first of the three short fits traces the graph."""
-    _, one, more = (seconds(clone(method).set_params(epochs=n), timed_cells) for n in (1, 1, 2))
-    return (more - one) / timed_cells * count * method._epochs(count)
+    _, one, more = (seconds(clone(method).set_params(epochs=n), timed_cells) for n in (1, 1, 3))
+    return (more - one) / (2 * timed_cells) * count * method._epochs(count)
 
 
 def grown(method, count, sizes=(600, 1800)):
@@ -57,7 +57,7 @@ def grown(method, count, sizes=(600, 1800)):
 
 def chapter_2():
     patches = cells[: two["train_patches"]]
-    esn = METHODS["esn"](paper=True, units=1000)
+    esn = METHODS["esn"](paper=True, units=1000, crop=1.0)
     one = timed(cross_val_proba, esn, patches, patches.labels, splits.folds(patches, 10))[1]
     squares = sum(
         n * (units / 1000) ** 2 for n, units in zip(two["repeats"], two["units"], strict=True)
@@ -81,7 +81,7 @@ def chapter_3():
     for name in ("xception", "resnet50"):
         shape = {"size": three["image_size"], "width": 1.0, "epochs": three["image_epochs"]}
         pixels = SoftmaxCNN(getattr(image_backbones, name), batch_size=8, **shape)
-        yield f"{name} on pixels", 2 * network(pixels, 21 * sum(three["caps"]), 16)
+        yield f"{name} on pixels", 2 * network(pixels, 21 * sum(three["caps"]), 8)
 
 
 def chapter_4():
