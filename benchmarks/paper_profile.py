@@ -107,6 +107,7 @@ def chapter_6():
             else:
                 few, more = [seconds(method, count) for count in (20, 20, 120)][1:]
                 one = (more - few) / 100 * train
+            # Half a fold stands for the learning curves, the last test and the ablation.
             yield f"{name}{' (paper)' * paper}", (six["n_folds"] + 0.5) * one
 
 
