@@ -41,6 +41,9 @@ sphinx:
     html_css_files: [marrowbook.css]
     html_math_renderer: mathml
     html_static_path: [book/static]
+    # The theme's own top bar adds a second search box, and its hidden buttons disable a phone's menus.
+    html_theme_options:
+      navbar_persistent: []
     myst_heading_anchors: 3
     napoleon_use_ivar: true
     nb_merge_streams: true

@@ -113,6 +113,14 @@ def test_search_and_equations_work_offline(browser):
     assert page.locator("math[display=block]").first.bounding_box()["height"] > 10
 
 
+def test_the_menu_button_of_a_phone_leads_to_the_chapters(browser):
+    page = browser.new_page(viewport={"width": 380, "height": 800}, offline=True)
+    page.goto((SITE / "book/speed.html").as_uri())
+    page.locator(".primary-toggle:visible").click()
+    page.locator("dialog[open] a[href*='02-esn']").click()
+    page.wait_for_url("**/02-esn.html")
+
+
 @pytest.mark.parametrize("name", [name for name in PAGES if name[5].isdigit()])
 def test_a_chapter_offers_its_notebook(name):
     assert f"_sources/{name}.ipynb" in (SITE / f"{name}.html").read_text(encoding="utf-8")
