@@ -31,10 +31,10 @@ def fetch(name: str) -> Path:
     pooch.get_logger().setLevel("WARNING")
     try:
         pooch.retrieve(download.url, download.checksum, download.filename, folder, progressbar=True)
-    except ValueError as error:
+    except (OSError, ValueError) as error:
+        why = error if isinstance(error, OSError) else "what came has the wrong checksum"
         raise UserError(
-            f"The download of {name} has the wrong checksum and was deleted."
+            f"Could not download {name}: {why}.\n"
+            f"{SETS[name].by_hand} and put {download.filename}, as it is, into {folder}."
         ) from error
-    except OSError as error:
-        raise UserError(f"Could not download {name} into {folder}: {error}") from error
     return folder
