@@ -1,37 +1,50 @@
-PYTHON ?= python3
+# PYTHON names the Python that makes .venv, as in `make book PYTHON=python3.13`.
 BIN := .venv/bin
 
-.PHONY: book lab test test-site lint benchmarks pins
+.PHONY: book lab test test-site test-install test-environments lint benchmarks pins install venv
 
-book: .venv/installed
+book: install
 	$(BIN)/marrowbook build
 
-lab: .venv/installed
+lab: install
 	$(BIN)/marrowbook lab
 
-test: .venv/installed
+test: install
 	$(BIN)/pytest
 	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks
 
 test-site: book
 	$(BIN)/pytest tests/site
 
-lint: .venv/installed
+test-install: install
+	$(BIN)/pytest tests/install
+
+test-environments: install
+	$(BIN)/pytest tests/install/environments
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmarks: .venv/installed
+benchmarks: install
 	for script in benchmarks/*.py; do echo "== $$script"; $(BIN)/python $$script || exit; done
 
-pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+# TensorFlow's wheels for Python 3.14 ask for a later h5py than its others do,
+# and a universal resolution reads only one wheel of a release.
+pins: venv
+	printf '%s\n' 'h5py<3.15; python_version < "3.14"' 'h5py==3.15.*; python_version >= "3.14"' | \
+		$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --overrides - \
 		--no-header --no-annotate pyproject.toml --output-file requirements.txt
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+venv:
+	@sh .ci/venv $(PYTHON)
 
-.venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
+# A second make, because this one would not notice that `venv` has deleted the stamp.
+install: venv
+	@$(MAKE) --silent --no-print-directory .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	echo "Installing the pinned packages"
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -r requirements.txt -e .
 	touch $@
