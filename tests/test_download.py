@@ -65,8 +65,9 @@ def test_a_failed_download_leaves_nothing_and_gives_a_way_by_hand_that_works(
         said, folder = capsys.readouterr().err, tmp_path / "home" / "pbc"
         assert reason in said
         assert f"{BY_HAND} and put pbc.zip, as it is, into {folder}." in said
-        assert not list(folder.iterdir())
+        assert not folder.exists()
 
+        folder.mkdir()
         (tmp_path / "pbc.zip").rename(folder / "pbc.zip")
         assert main(["fetch", "pbc"]) == 0
     assert list(data.load("pbc").labels) == ["BA", "IG"]

@@ -1,5 +1,6 @@
 """Download a named set into the data home."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pooch
@@ -32,6 +33,8 @@ def fetch(name: str) -> Path:
     try:
         pooch.retrieve(download.url, download.checksum, download.filename, folder, progressbar=True)
     except (OSError, ValueError) as error:
+        with suppress(OSError):
+            folder.rmdir()  # a build would take an empty folder for the set
         why = error if isinstance(error, OSError) else "what came has the wrong checksum"
         raise UserError(
             f"Could not download {name}: {why}.\n"
