@@ -14,9 +14,9 @@ from sphinx.errors import ConfigError
 
 # Colab fetches one notebook and nothing beside it, so its copy starts by fetching the rest.
 COLAB_SET_UP = """\
-# Run this cell first. If Colab then asks for a restart, restart and run it again.
+# Run this cell first. It fetches the book, and installs what Colab lacks.
 !test -d /content/book || git clone --quiet --depth 1 --branch {branch} {url} /content/book
-%pip install --quiet /content/book
+%run /content/book/src/helpers/book/colab.py /content/book
 %cd /content/book/notebooks"""
 
 
