@@ -18,23 +18,43 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     env:
-      MARROWBOOK_DATA: ${{ github.workspace }}/../data
+      MARROWBOOK_DATA: /tmp/marrowbook-data
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: make .venv/installed
-      - run: .venv/bin/marrowbook fetch pbc
-      - run: .venv/bin/marrowbook build --data pbc
+      - run: make install
+      - id: cache
+        uses: actions/cache/restore@v6
+        with:
+          path: ${{ env.MARROWBOOK_DATA }}/pbc
+          key: pbc-${{ hashFiles('src/helpers/data/catalog.py') }}
+          restore-keys: pbc-
+      - id: fetch
+        name: Fetch PBC, or do without
+        run: |
+          if .venv/bin/marrowbook fetch pbc; then
+            echo "cells=pbc" >>"$GITHUB_OUTPUT"
+          else
+            echo "::warning::PBC could not be downloaded, so the site shows the drawn cells."
+            echo "cells=drawn" >>"$GITHUB_OUTPUT"
+          fi
+      # Saved only after a good download, since nothing can replace what a key holds.
+      - if: steps.fetch.outputs.cells == 'pbc' && steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v6
+        with:
+          path: ${{ env.MARROWBOOK_DATA }}/pbc
+          key: ${{ steps.cache.outputs.cache-primary-key }}
+      - run: .venv/bin/marrowbook build --data ${{ steps.fetch.outputs.cells }}
       - run: .venv/bin/pytest tests/site
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
       - id: colab
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: colab
           path: _build/html/colab
@@ -53,7 +73,7 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
 
   # Colab opens notebooks only from a branch. This one holds nothing else, and is replaced whole.
   colab:
@@ -63,8 +83,8 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v5
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: colab
           path: ${{ runner.temp }}/colab
