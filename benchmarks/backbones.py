@@ -15,7 +15,10 @@ BATCH, STEPS, CLASSES = 32, 8, 21
 
 def samples_a_second(name, setting):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    from helpers import backbones, embedding, optimizers, training  # isort: skip
+    from helpers import embedding  # isort: skip
+    from helpers.networks import backbones  # isort: skip
+    from helpers.networks import optimizers  # isort: skip
+    from helpers.networks import training  # isort: skip
     import keras
     import tensorflow as tf
 

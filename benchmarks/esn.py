@@ -23,9 +23,9 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from helpers.esn import PAPER, RotationESN
+from helpers.esn.rotation import turn
 from helpers.esn_protocols import cross_val_proba
 from helpers.images import resize
-from helpers.rotation import turn
 
 CELLS, UNITS = 623, 1000
 FOLDS = list(KFold(10, shuffle=True, random_state=0).split(range(CELLS)))

@@ -2,8 +2,8 @@
 
     python benchmarks/full_size.py [CELLS ...]
 
-The images are drawn cells at 250 pixels, each marked so that no two are alike. The whole set
-takes 2 GB in the temporary folder.
+The images are drawn cells at 250 pixels, each turned, zoomed and shifted at random. Every hundredth
+is a flipped, smaller copy of an earlier one. The whole set takes 2 GB in the temporary folder.
 """
 
 import os
@@ -18,8 +18,10 @@ import cv2
 import numpy as np
 import psutil
 
-from helpers import data, drawing, trials
+from helpers import data, trials
+from helpers.data import drawing
 from helpers.features import extract
+from helpers.networks.augment import move
 
 # Matek et al. (2021)
 COUNTS = {
@@ -38,8 +40,12 @@ def generate(root, cells):
             start = i // 1000 * 1000
             folder = root / "BM_cytomorphology_data" / code / f"{start + 1:04}-{start + 1000}"
             folder.mkdir(parents=True, exist_ok=True)
-            image = drawn[rng.integers(len(drawn))][..., ::-1].copy()
-            image[:8, :8] = rng.integers(200, 256, (8, 8, 1))
+            motion = rng.uniform(0, 360), rng.uniform(0.8, 1.2), rng.uniform(-0.1, 0.1, 2)
+            image = move(drawn[rng.integers(len(drawn))], *motion)[..., ::-1]
+            if i % 100 == 0:
+                original = image
+            elif i % 100 == 99:
+                image = cv2.resize(original[::-1], (160, 160))
             cv2.imwrite(folder / f"{code}_{i + 1:05}.jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
@@ -52,8 +58,10 @@ def work(root):
     table = trials.measure(partial(extract, segmentation="paper"), cells)
     each = 1000 * (time.perf_counter() - again) / len(cells)
     assert cells.name == "mll" and table.shape == (len(cells), 144)
+    planted = np.flatnonzero(np.char.endswith(cells.ids, "00.jpg"))
+    found = (cells.groups[planted] == cells.groups[planted - 99]).sum()
     print(
-        f"{len(cells):,} cells: audit {1000 * (loaded - start) / len(cells):.2f} ms a cell, "
+        f"{len(cells):,} cells: audit {loaded - start:.0f} s, {found} of {len(planted)} copies found, "
         f"load again {again - loaded:.1f} s, features {each:.2f} ms a cell",
         end=", ",
     )

@@ -17,14 +17,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from helpers import data, image_backbones, splits, trials
+from helpers import data, splits, trials
 from helpers.book import chapters
 from helpers.cnn import SoftmaxCNN
 from helpers.esn_protocols import cross_val_proba
 from helpers.feature_models import PAPER_MODELS, OnFeatures
 from helpers.features import extract
-from helpers.fitting import timed
 from helpers.methods import METHODS
+from helpers.networks import encoders
+from helpers.trials.fitting import timed
 
 MLL = 171_374
 ROOT = Path(__file__).parents[1]
@@ -80,7 +81,7 @@ def chapter_3():
         yield name, 3 * folds * one * (70 if trees else 1)
     for name in ("xception", "resnet50"):
         shape = {"size": three["image_size"], "width": 1.0, "epochs": three["image_epochs"]}
-        pixels = SoftmaxCNN(getattr(image_backbones, name), batch_size=8, **shape)
+        pixels = SoftmaxCNN(getattr(encoders, name), batch_size=8, **shape)
         yield f"{name} on pixels", 2 * network(pixels, 21 * sum(three["caps"]), 8)
 
 

@@ -12,6 +12,7 @@ from urllib.request import urlopen
 import nbformat
 import pytest
 import yaml
+from PIL import Image
 from tiny_book import MARROWBOOK, TRIALS, answer, wait_for, write_chapter
 
 from helpers.book import chapters
@@ -61,6 +62,52 @@ def test_an_edit_to_prose_runs_no_code_and_an_edit_to_code_does(book, monkeypatc
     write_chapter(book, "01-a", code + " ; pass")
     build(book, only=["1"])
     assert answer(book) != first
+
+
+READER = """import os, pathlib
+from functools import partial
+from helpers import data as cell_data, trials
+from helpers.data import Cells
+
+place = pathlib.Path("..", "else" + "where")
+import sys; sys.path.append(str(place))
+import lookup
+cells = cell_data.load(place / "cells")
+[text] = trials.compute([(place / "in a trial").read_text])
+chance = os.urandom(8).hex(), trials.compute([partial(os.urandom, 8)])[0].hex()
+print(lookup.N, (place / "in a cell").read_text(), text, cells[0].max(), len(cells), *chance)"""
+
+
+def test_a_page_runs_again_when_anything_that_it_read_changes_or_on_request(book, monkeypatch):
+    def picture(path, level):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (2, 2), level).save(path)
+
+    def built(*options):
+        assert main(["build", "--only", "1", *options]) == 0
+        return answer(book).split()
+
+    monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
+    write_chapter(book, "01-a", READER)
+    place = book / "elsewhere"
+    picture(place / "cells/a/1.png", 1), picture(place / "cells/b/1.png", 99)
+    for name, text in [("lookup.py", "N = 1"), ("in a cell", "1"), ("in a trial", "1")]:
+        (place / name).write_text(text)
+    first = built()
+    assert first[:5] == list("11112") and built() == first
+    again = built("--rerun")
+    assert again[5] != first[5] and again[6] != first[6]
+    for change, expected in [
+        (lambda: (place / "lookup.py").write_text("N = 1 + 1"), "21112"),
+        (lambda: (place / "in a cell").write_text("2"), "22112"),
+        (lambda: (place / "in a trial").write_text("2"), "22212"),
+        (lambda: picture(place / "cells/a/1.png", 2), "22222"),
+        (lambda: picture(place / "cells/b/2.png", 98), "22223"),
+    ]:
+        change()
+        found = built()
+        assert found[:5] == list(expected) and found[6] == again[6]
+    assert str(book) not in (book / "book/01-a.ipynb").read_text()
 
 
 def test_a_dry_run_lists_the_trials_and_runs_none(book, monkeypatch, capsys):

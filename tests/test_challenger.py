@@ -5,9 +5,10 @@ import pytest
 import tensorflow as tf
 from sklearn.calibration import calibration_curve
 
-from helpers import challenger, images, metrics, muon, shifts, splits, trials
+from helpers import challenger, images, metrics, shifts, splits, trials
 from helpers.fingerprint import fingerprint
 from helpers.methods import METHODS
+from helpers.networks import muon
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -149,7 +149,7 @@ def test_a_huge_image_is_refused(tmp_path):
         data.load(tmp_path)
 
 
-CSV = "file,label,patient\nimg/é 1.png,blast,7\nimg/2.png,NA,7\nimg/3.png,blast,8\n"
+CSV = "file,label,patient\nimg/é 1.png,blast,7\nimg/2.png,NK,7\nimg/3.png,blast,8\n"
 SAVED = {
     "clean": CSV.encode(),
     "excel": CSV.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
@@ -172,7 +172,7 @@ def test_a_csv_reads_the_same_however_it_was_saved(tmp_path, saved):
     (tmp_path / "labels.csv").write_bytes(SAVED[saved])
     for source in (tmp_path, tmp_path / "labels.csv"):
         cells = data.load(source)
-        assert labelled(cells) == {"img/2.png": "NA", "img/3.png": "blast", "img/é 1.png": "blast"}
+        assert labelled(cells) == {"img/2.png": "NK", "img/3.png": "blast", "img/é 1.png": "blast"}
         assert list(cells.groups) == [0, 1, 0]
         assert cells.skipped.empty
 
@@ -221,7 +221,7 @@ def test_all_idb2_is_labelled_by_its_last_digit(tmp_path, monkeypatch):
         data.load("pbc")
 
 
-def test_bloodmnist_pools_its_parts(tmp_path, monkeypatch):
+def test_bloodmnist_keeps_its_split(tmp_path, monkeypatch):
     arrays = {}
     for i, part in enumerate(["train", "val", "test"]):
         arrays |= {f"{part}_images": noise(i, (2, 28, 28, 3)), f"{part}_labels": [[i], [7]]}
@@ -231,6 +231,7 @@ def test_bloodmnist_pools_its_parts(tmp_path, monkeypatch):
     cells = data.load("bloodmnist")
     assert list(cells.labels) == ["BA", "PLATELET", "EO", "PLATELET", "ERB", "PLATELET"]
     assert np.array_equal(cells[2], arrays["val_images"][0])
+    assert list(cells.parts) == ["train", "train", "val", "val", "test", "test"]
 
 
 def test_a_class_too_small_to_split_is_left_out_and_named(tmp_path):

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.measure import regionprops
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from helpers.drawing import CLASSES, Drawing, draw
+from helpers.data.drawing import CLASSES, Drawing, draw
 
 PER_CLASS = 40
 Labelled = list[tuple[str, Drawing]]

@@ -16,10 +16,10 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from helpers import esn_protocols
 from helpers.esn import PAPER, RotationESN
+from helpers.esn.reservoir import recurrent_weights
+from helpers.esn.rotation import disc, turn
 from helpers.esn_protocols import cross_val_proba, single_stream_proba
 from helpers.images import resize
-from helpers.reservoir import recurrent_weights
-from helpers.rotation import disc, turn
 
 
 def blobs(n, seed):
@@ -197,7 +197,7 @@ def test_cross_validation_refuses_leaks():
 
 
 def test_memory_does_not_grow_with_cells_or_steps(monkeypatch):
-    monkeypatch.setattr("helpers.esn._CHUNK_VALUES", 100_000)
+    monkeypatch.setattr("helpers.esn.network._CHUNK_VALUES", 100_000)
 
     def peak(copies, steps):
         images, labels = list(IMAGES) * copies, np.tile(LABELS, copies)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from skimage import draw as shapes
 from skimage.morphology import convex_hull_image
 
-from helpers.drawing import draw
+from helpers.data.drawing import draw
 from helpers.features import FEATURES, MOST_ON_ONE_CORE, convex_hull, extract, measure
 
 NAMES = [name.removeprefix("cell_") for name in FEATURES[:48]]

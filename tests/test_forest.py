@@ -5,9 +5,9 @@ import pytest
 from skimage.transform import rotate
 from sklearn.base import clone
 
+from helpers.esn.rotation import disc
 from helpers.forest import PAPER, RotationForest, _best_split
 from helpers.images import resize
-from helpers.rotation import disc
 
 
 def bars(n, seed):

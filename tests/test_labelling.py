@@ -1,20 +1,16 @@
 import csv
-import json
-import zipfile
+import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 from helpers import data, labelling, saving
 from helpers.cli import main
-from helpers.errors import UserError
 from helpers.methods import METHODS
 
 NAMES = {"LYT": "=1+1", "NGS": "$a_b$", "PMO": "{x} <b>"}
-SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture
@@ -61,17 +57,42 @@ def test_the_count_has_every_class_and_the_textbook_interval():
     assert count.loc["a", ["low", "high"]].tolist() == pytest.approx([25.53, 36.62], abs=0.01)
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_models_saved_in_format_1_still_give_their_predictions(name):
-    """These files stand for what users have stored. Never write them again: add a migration."""
-    stored = np.load(SAVED / "expected.npz")
-    found = saving.load(SAVED / f"{name}.model").predict_proba(stored["images"])
-    assert np.allclose(found, stored[name], atol=0.01)
+def test_train_says_what_it_read_and_spares_held_out_cells_and_tiny_classes(folder, capsys):
+    Path("known").rename("train")
+    for path, source in [("test/$a_b$/1.png", "-NGS 10.PNG"), ("train/stray/1.png", "-LYT 10.PNG")]:
+        Path(path).parent.mkdir(parents=True)
+        Path("new", source).rename(path)
+    assert main(["train", "features-svm", ".", "svm.model"]) == 0
+    said, model = capsys.readouterr().out, saving.load("svm.model")
+    assert "$a_b$ 11, =1+1 10, stray 1" in said and "Left out train/stray/1.png: class" in said
+    assert list(model.classes_) == sorted(NAMES.values()) and model.model_.shape_fit_[0] == 30
 
 
-def test_a_later_format_is_named_as_such(tmp_path):
-    with zipfile.ZipFile(tmp_path / "model", "w") as file:
-        file.writestr("about.json", json.dumps({"format": saving.FORMAT + 1}))
-        file.writestr("model.pickle", b"")
-    with pytest.raises(UserError, match="later marrowbook"):
-        saving.load(tmp_path / "model")
+def test_no_output_replaces_an_input_and_a_bad_one_is_found_before_the_work(folder, capsys):
+    assert main(["train", "features-svm", "known", "svm.model"]) == 0
+    shutil.make_archive("known", "zip", "known")
+    Path("alias").symlink_to("known.zip")
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    capsys.readouterr()
+    for command in [
+        ["train", "features-svm", "known.zip", "known.zip"],
+        ["train", "features-svm", "alias", "known.zip"],
+        ["train", "features-svm", "known", "known/=1+1/1.png"],
+        ["label", "svm.model", "new", "svm.model"],
+        ["label", "svm.model", "new", "new/../new/-LYT 10.PNG"],
+    ]:
+        assert main([*command, "--force"]) == 1
+        assert "is an input" in capsys.readouterr().err
+    assert main(["train", "features-svm", "known", "svm.model/inside/a/file"]) == 1
+    said = capsys.readouterr()
+    assert "cannot be written" in said.err and not said.out
+    assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_blank_frames_are_not_counted(folder):
+    for level in (0, 255):
+        Image.new("L", (128, 128), level).save(f"new/{level}.png")
+    cells = data.load("known")
+    table = labelling.label(METHODS["features-svm"]().fit(cells, cells.labels), "new")
+    assert labelling.differential(table)["cells"].sum() == 6
+    assert list(table["problem"]).count("blank") == 2

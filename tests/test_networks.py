@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from helpers import augment, backbones, optimizers, training  # isort: skip
+from helpers.networks import augment  # isort: skip
+from helpers.networks import backbones  # isort: skip
+from helpers.networks import optimizers  # isort: skip
+from helpers.networks import training  # isort: skip
 import keras
 import tensorflow as tf
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from helpers import metrics, page, plots
 from helpers.data import Cells
-from helpers.results import RECORD_INTO, Record
+from helpers.page.results import RECORD_INTO, Record
 
 AWKWARD = ["<b>x</b>", r"$\nosuch_$", "NA"]
 
@@ -34,7 +34,7 @@ def test_class_names_stay_text_on_pages_and_in_plots(monkeypatch):
 def test_a_kept_table_comes_back_as_recorded(tmp_path, monkeypatch):
     folder = tmp_path / "book/results/chapter"
     folder.mkdir(parents=True)
-    monkeypatch.chdir(tmp_path / "book")
+    monkeypatch.setenv("MARROWBOOK_BOOK", str(tmp_path))
     cells = awkward_cells()
     assert Record("chapter", cells).recorded("data") is None
     monkeypatch.setenv(RECORD_INTO, str(folder))
@@ -42,3 +42,8 @@ def test_a_kept_table_comes_back_as_recorded(tmp_path, monkeypatch):
     record.keep("counts", cells.counts())
     assert record.recorded("counts", ["label"])["cells"].to_dict() == dict.fromkeys(AWKWARD, 1)
     assert record.source() == "3 <b>mine</b> cells, 3 classes"
+
+
+def test_the_recorded_study_is_found_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Record("01-cells", awkward_cells()).source() == "5,891 MLL cells, 21 classes"

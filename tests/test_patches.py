@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from skimage.draw import disk
 
+from helpers.esn.patches import augment, background, swirl
 from helpers.images import resize
-from helpers.patches import augment, background, swirl
 
 NOISE = np.random.default_rng(0).integers(0, 256, (3, 24, 24, 3), np.uint8)
 

@@ -14,9 +14,9 @@ import pytest
 from distributed import LocalCluster
 from tiny_book import MARROWBOOK, TRIALS, answer, wait_for, write_chapter
 
-from helpers import cluster
 from helpers.book.build import build
 from helpers.errors import UserError
+from helpers.trials import cluster
 
 SETTINGS = {"epochs": "12", "rate": "0.2"}
 COMMAND = [*MARROWBOOK, "build", "--only", "1", "-p", "epochs", "12", "-p", "rate", "0.2"]

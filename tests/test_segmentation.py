@@ -8,7 +8,7 @@ from PIL import Image
 from skimage import draw as shapes
 from skimage import filters, measure
 
-from helpers.drawing import CLASSES, draw
+from helpers.data.drawing import CLASSES, draw
 from helpers.segmentation import Segmentation, default_steps, paper_steps, segment, white_balance
 from helpers.segmentation.contour import best_loop
 from helpers.segmentation.default import fill_nucleoli, split

@@ -44,6 +44,13 @@ def test_one_patient_cannot_be_split():
         splits.holdout(blank(list("abab"), [0] * 4))
 
 
+def test_a_holdout_with_no_test_cell_is_refused():
+    ids = [f"BA_{2 * i}.jpg" for i in range(8)]
+    tuned = Cells.from_arrays(np.zeros((8, 1, 1, 3), np.uint8), list("ab" * 4), ids, ids, "pbc")
+    with pytest.raises(UserError, match="none can be held out"):
+        splits.holdout(tuned)
+
+
 @pytest.mark.parametrize("name", ["mll", "pbc"])
 def test_cells_used_in_tuning_are_never_held_out(data_home, name):
     cells = data.load(name)

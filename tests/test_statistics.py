@@ -33,13 +33,61 @@ def test_scores_equal_scikit_learn(seed):
     assert metrics.per_class(counts).loc["a", "specificity"] == pytest.approx(specificity)
 
 
-def test_bootstrap_matches_the_binomial_and_widens_for_grouped_cells():
+@pytest.mark.parametrize("truth", [[0, 1, 10, 10], ["0", "1", "10", "10"]])
+@pytest.mark.parametrize("classes", [[10, 1, 0], ["10", "1", "0"], [10]])
+def test_numbers_serve_as_classes_and_no_cell_goes_uncounted(truth, classes):
+    table = pd.DataFrame({"truth": truth, "predicted": [0.0, 10.0, 10.0, 10.0]})
+    counts = metrics.confusion(table, classes)
+    assert counts.index[0] == classes[0] and counts.iat[0, 0] == 2
+    assert (np.trace(counts), counts.sum(axis=None)) == (3, 4)
+
+
+@pytest.mark.parametrize("statistic", [metrics.confusion, metrics.bootstrap, metrics.reliability])
+@pytest.mark.parametrize("column", ["method", "test"])
+def test_methods_and_settings_are_never_pooled(statistic, column):
+    table = pd.concat(guesses(i).assign(**{column: i, "p(a)": 0.5}) for i in range(2))
+    with pytest.raises(ValueError, match=f"differ in '{column}'"):
+        statistic(table)
+
+
+def test_bootstrap_matches_the_binomial_and_repeats_add_nothing():
     table = guesses(1, n=1000)
     found = metrics.bootstrap(table).loc["accuracy"]
     exact = binomtest(round(found["score"] * 1000), 1000).proportion_ci()
     assert found[["low", "high"]].tolist() == pytest.approx(exact, abs=0.006)
     copies = metrics.bootstrap(pd.concat([table] * 4)).loc["accuracy"]
     assert copies.tolist() == pytest.approx(found.tolist())
+
+
+@pytest.mark.parametrize("right", [0.6, 0.9, 1])
+@pytest.mark.parametrize("patients", [1, 2, 12, 300])
+def test_no_interval_is_narrower_than_wilsons(patients, right):
+    table = guesses(2, right=right).assign(group=np.arange(300) % patients)
+    found = metrics.bootstrap(table, 200).loc["accuracy"]
+    low, high = binomtest(round(found["score"] * 300), 300).proportion_ci(method="wilson")
+    assert found["low"] <= low and high <= found["high"] + 1e-12
+    assert patients > 1 or (found["low"], found["high"]) == (0, 1)
+
+
+def simulate(rng, patients, each, accuracy, likeness):
+    """Each patient has an accuracy of their own, the closer to the mean the more alike they are."""
+    group = np.arange(patients).repeat(each)
+    own = rng.beta(likeness * accuracy, likeness * (1 - accuracy), patients)[group]
+    truth = rng.choice(3, len(group), p=[0.7, 0.2, 0.1])
+    predicted = np.where(rng.random(len(group)) < own, truth, (truth + 1) % 3)
+    return pd.DataFrame({"truth": truth, "predicted": predicted, "group": group})
+
+
+@pytest.mark.parametrize(
+    "study", [(3, 60, 0.8, 10), (12, 30, 0.9, 5), (12, 30, 0.99, 1e6), (60, 1, 0.95, 1e6)], ids=str
+)
+def test_intervals_cover_the_true_scores(study):
+    rng = np.random.default_rng(0)
+    population = simulate(rng, 200_000, 1, *study[2:]).assign(method="m")
+    true = metrics.scores(population).loc["m", metrics.HEADLINE]
+    found = [metrics.bootstrap(simulate(rng, *study), 100) for _ in range(200)]
+    coverage = np.mean([true.between(table["low"], table["high"]) for table in found], axis=0)
+    assert coverage.min() > 0.95 - 2.5 * np.sqrt(0.95 * 0.05 / 200)
 
 
 def test_overlap_of_known_masks():
@@ -93,6 +141,14 @@ def test_mcnemar_is_a_binomial_test_with_holms_correction():
     accuracy = metrics.scores(table)["accuracy"]
     gap = (found["only first"] - found["only second"])[0] / 300
     assert gap == pytest.approx(accuracy["m1"] - accuracy["m2"])
+
+
+def test_mcnemar_counts_a_repeated_cell_and_a_patient_once():
+    table = pd.concat([guesses(1, right=0.5, method="a"), guesses(2, right=0.8, method="b")])
+    once = stats.mcnemar(table)
+    assert stats.mcnemar(pd.concat(table.assign(fold=k) for k in range(3))).equals(once)
+    four_patients = stats.mcnemar(table.assign(group=table["id"] % 4))
+    assert once["p"][0] < 1e-6 and four_patients["p"][0] == pytest.approx(2 / 2**4)
 
 
 def test_equivalence_needs_a_small_and_well_measured_difference():

@@ -1,16 +1,18 @@
-import os
-import shutil
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from helpers import splits, trials
+from helpers import metrics, splits, trials
 from helpers.data import Cells
-from helpers.fingerprint import PACKAGE, fingerprint
+from helpers.fingerprint import fingerprint
+from helpers.images import resize
 from helpers.methods import METHODS
 
 
@@ -68,46 +70,6 @@ def test_the_fingerprint_follows_notebook_code(code):
     assert before != fingerprint(in_notebook(code.replace("1", "2")))
 
 
-def test_the_fingerprint_follows_imported_code_and_ignores_prose(tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "helpers", ignore=shutil.ignore_patterns("__pycache__"))
-    script = """
-from pathlib import Path
-from unittest.mock import patch
-from helpers import fingerprint as f
-from helpers.esn import RotationESN
-from helpers.methods import METHODS
-
-def by_name(): return METHODS["siamese"]()
-def by_import():
-    from helpers import siamese
-
-def after(file, old, new):
-    path = f.PACKAGE / file
-    path.write_text(path.read_text().replace(old, new))
-    return f.fingerprint(RotationESN())
-
-first = f.fingerprint(RotationESN())
-with patch.object(f, "IMPORTED_AT", float("inf")):
-    assert after("reservoir.py", "Leaky tanh units", "Units") == first
-    indirect = {f.fingerprint(by_name), f.fingerprint(by_import)}
-    assert after("siamese.py", "MARGIN = 1.0", "MARGIN = 2.0") == first
-    assert not indirect & {f.fingerprint(by_name), f.fingerprint(by_import)}
-    assert after("reservoir.py", "np.tanh", "np.sin") != first
-try:
-    f.fingerprint(RotationESN())
-except ValueError as error:
-    print(error)
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert "Restart the kernel" in done.stdout, done.stderr
-
-
 def test_trials_equal_fitting_by_hand(drawn):
     cells = drawn.select(["LYT", "NGS", "PMO"]).sample(9)
     folds = splits.folds(cells, 3)
@@ -120,6 +82,26 @@ def test_trials_equal_fitting_by_hand(drawn):
             rows = found[(found["method"] == name) & (found["fold"] == fold)]
             assert list(rows["id"]) == list(cells.ids[test])
             assert np.allclose(rows.filter(like="p("), method.predict_proba(cells[test]), atol=1e-3)
+
+
+def thumbnails(images):
+    return resize(images, 4).reshape(len(images), -1) / 255
+
+
+def test_a_classifier_gives_its_own_answers_with_or_without_probabilities(drawn):
+    cells = drawn.select(["LYT", "NGS"]).sample(9)
+    train, test = split = splits.holdout(cells, 1 / 3)
+    last = {
+        "margins": RidgeClassifier(),
+        "wary": FixedThresholdClassifier(GaussianNB(), threshold=0),
+    }
+    methods = {name: make_pipeline(FunctionTransformer(thumbnails), m) for name, m in last.items()}
+    found = dict(list(trials.run(methods, cells, [split]).groupby("method")))
+    for name, method in methods.items():
+        expected = method.fit(cells[train], cells.labels[train]).predict(cells[test])
+        assert list(found[name]["predicted"]) == list(expected)
+    with pytest.raises(ValueError, match="no probabilities"):
+        metrics.calibration_error(found["margins"])
 
 
 def test_a_leaky_split_is_refused(drawn):

@@ -2,9 +2,11 @@
 
 import os
 import platform
-import time
+from types import ModuleType
 
-IMPORTED_AT = time.time()
+from helpers import imported
+
+imported.keep_track()
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -13,3 +15,12 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # TensorFlow turns its faster convolutions on by itself only for the newest processors.
 if platform.machine() in ("x86_64", "AMD64"):
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
+def __getattr__(name: str) -> ModuleType:
+    """``from helpers import drawing`` is short for ``from helpers.data import drawing``."""
+    if name != "drawing":
+        raise AttributeError(f"module 'helpers' has no attribute {name!r}")
+    from helpers.data import drawing
+
+    return drawing

@@ -10,15 +10,14 @@ from keras import layers
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from helpers.augment import move, symmetries
+from helpers.classifier import Measuring
 from helpers.cnn import SoftmaxCNN
-from helpers.data.cells import Cells
 from helpers.feature_models import FeatureClassifier
-from helpers.features import FEATURES
 from helpers.images import Images
-from helpers.muon import Muon
-from helpers.optimizers import SGD
-from helpers.training import Loss
+from helpers.networks.augment import move, symmetries
+from helpers.networks.muon import Muon
+from helpers.networks.optimizers import SGD
+from helpers.networks.training import Loss
 
 SMOOTHING = 0.1
 # Without a number of epochs, training shows the network about this many images.
@@ -70,12 +69,7 @@ def smoothed_cross_entropy(model: keras.Model, logits: tf.Tensor, targets: tf.Te
     return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(wanted, logits))
 
 
-def _measured(images: Images) -> Images:
-    """The cells' features, if they carry them already."""
-    return images.table if isinstance(images, Cells) and FEATURES[0] in images.table else images
-
-
-class Challenger(SoftmaxCNN):
+class Challenger(SoftmaxCNN, Measuring):
     """Our entry in the comparison. See :class:`helpers.cnn.SoftmaxCNN` for most parameters.
 
     Parameters
@@ -88,7 +82,6 @@ class Challenger(SoftmaxCNN):
         Weight of the SVM's log-probabilities beside the network's. With 0, no SVM is fitted.
     """
 
-    sees_pixels = True  # so trials add its features to the cells' table, not in place of the cells
     radii = 1.8  # a tighter crop than the other networks have, for more pixels on the cell
 
     def __init__(
@@ -121,20 +114,19 @@ class Challenger(SoftmaxCNN):
         self.vote = vote
         self.random_state = random_state
 
-    def describer(self) -> Callable[[Images], pd.DataFrame]:
-        """The step that fits nothing, and so can be shared between folds."""
-        return FeatureClassifier().describer()
+    def measurement(self) -> Callable[[Images], pd.DataFrame]:
+        return FeatureClassifier().measurement()
 
     def _fit(
         self, images: Images, targets: np.ndarray, watch: tuple[Images, ArrayLike] | None = None
     ) -> None:
         super()._fit(images, targets, watch)
-        self.svm_ = FeatureClassifier().fit(_measured(images), targets) if self.vote else None
+        self.svm_ = FeatureClassifier().fit(images, targets) if self.vote else None
 
     def _predict_proba(self, images: Images) -> np.ndarray:
         logits = self._outputs(self._inputs(images))
         if self.svm_ is not None:
-            logits = logits + self.vote * np.log(self.svm_.predict_proba(_measured(images)))
+            logits = logits + self.vote * np.log(self.svm_.predict_proba(images))
         return softmax(logits, axis=1)
 
     def _views(self, inputs: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,9 +1,12 @@
 """The scikit-learn interface that every method shares."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -46,3 +49,32 @@ class CellClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _predict_proba(self, images: Images) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Images, with the table that a :class:`Measuring` method's measurement gave for them."""
+
+    images: Images
+    table: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.images[index]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self.images)
+
+
+class Measuring(ABC):
+    """A method that begins by measuring each cell alone, which fits nothing.
+
+    Trials run that step once for all folds and methods, and give the method :class:`Measured`
+    images.
+    """
+
+    @abstractmethod
+    def measurement(self) -> Callable[[Images], pd.DataFrame]:
+        """The function that gives a row for each image."""

@@ -4,9 +4,10 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from helpers.errors import UserError
+from helpers.errors import UserError, printable
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -34,15 +35,17 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--dry-run", action="store_true", help="list the trials, and which are cached"
     )
+    build.add_argument("--rerun", action="store_true", help="use no cached page or trial")
     commands.add_parser("lab", help="open the notebooks in JupyterLab; further options go to it")
     train = commands.add_parser("train", help="fit a method to labelled cells, and save it")
     train.add_argument("method", metavar="METHOD", help="such as challenger or features-svm")
     train.add_argument("data", metavar="NAME|PATH", help="the labelled cells")
     train.add_argument("model", metavar="MODEL", type=Path, help="the file to write")
     label = commands.add_parser("label", help="name new cells with a saved model, and count them")
-    label.add_argument("model", metavar="MODEL", type=Path, help="a saved model that you trust")
+    label.add_argument("model", metavar="MODEL", type=Path, help="a saved model")
     label.add_argument("cells", metavar="PATH", type=Path, help="a folder or zip of images")
     label.add_argument("table", metavar="CSV", type=Path, help="the file to write")
+    label.add_argument("--trust", action="store_true", help="run the model file's own code")
     for writer in (train, label):
         writer.add_argument("--force", action="store_true", help="replace the file if it exists")
     fetch = commands.add_parser("fetch", help="download a data set into the data home")
@@ -63,9 +66,9 @@ def _build(asked: argparse.Namespace) -> str:
         chosen = chapters.configure(chosen, asked.profile, asked.data, overrides)
         if asked.profile == "study" and not asked.data and not overrides:
             chosen = [study for chapter in chosen for study in chapters.studies(chapter).values()]
-        return plan(chosen, build.environment())
+        return plan(chosen, build.environment(root, asked.rerun))
     options = asked.profile, asked.data, asked.only, overrides, asked.out, asked.scheduler
-    return f"Open {build.build(root, *options)}"
+    return f"Open {build.build(root, *options, asked.rerun)}"
 
 
 def _lab(asked: argparse.Namespace) -> str:
@@ -75,36 +78,64 @@ def _lab(asked: argparse.Namespace) -> str:
     # The whole folder is served, so that the package and the manual can be opened too.
     start = [f"--ServerApp.root_dir={root}", "--LabApp.default_url=/lab/tree/notebooks"]
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this Python's kernel, not one the user registered
+    os.environ["MARROWBOOK_BOOK"] = str(root)
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *start, *asked.further])
 
 
 def _train(asked: argparse.Namespace) -> str:
-    from helpers import data, labelling, saving
+    from helpers import data, saving
+    from helpers.data import files, loading, tasks
+    from helpers.data.cells import left_out
     from helpers.methods import METHODS
 
     if asked.method not in METHODS:
         raise UserError(f"There is no method {asked.method!r}; choose from {', '.join(METHODS)}.")
-    _check_target(asked.model, asked.force)
+    source = loading.locate(asked.data)[0] if asked.data != "drawn" else None
+    inside = source and (source.parent if source.suffix.lower() in files.TABLE_ENDINGS else source)
+    read = (*files.IMAGE_ENDINGS, *files.TABLE_ENDINGS)
+    _check_target(asked.model, asked.force, [source, inside], read)
     cells = data.load(asked.data)
-    print(f"Training on {len(cells):,} cells.{labelling.left_out(cells.skipped)}", flush=True)
+    print(cells.report(), flush=True)
+    held_out = (cells.parts != "train").sum()
+    cells = tasks.drop_tiny(
+        replace(cells[cells.parts == "train"], skipped=cells.skipped[:0]), "digest"
+    )
+    but = f", and not on the {held_out:,} that the split holds out" if held_out else ""
+    print(f"Training on {len(cells):,} cells{but}.{left_out(cells.skipped)}", flush=True)
     saving.save(METHODS[asked.method]().fit(cells, cells.labels), asked.model)
     return f"The model is in {asked.model}"
 
 
 def _label(asked: argparse.Namespace) -> str:
     from helpers import labelling, saving
+    from helpers.data.cells import left_out
+    from helpers.data.files import IMAGE_ENDINGS
 
-    _check_target(asked.table, asked.force)
-    table = labelling.label(saving.load(asked.model), asked.cells)
+    _check_target(asked.table, asked.force, [asked.model, asked.cells], IMAGE_ENDINGS)
+    table = labelling.label(saving.load(asked.model, asked.trust), asked.cells)
     labelling.write_csv(table, asked.table)
     skipped = table.loc[table["label"].isna(), ["file", "problem"]]
-    count = labelling.differential(table).round(1).reset_index().to_string(index=False)
-    return f"{count}{labelling.left_out(skipped)}\nThe labels are in {asked.table}"
+    count = labelling.differential(table).round(1).rename(index=lambda code: printable(str(code)))
+    shown = count.reset_index().to_string(index=False)
+    return f"{shown}{left_out(skipped)}\nThe labels are in {asked.table}"
 
 
-def _check_target(path: Path, force: bool) -> None:
+def _check_target(
+    path: Path, force: bool, inputs: Sequence[Path | None], read: tuple[str, ...]
+) -> None:
+    """Refuse, before any work, to write over an input, or a file in one that would be ``read``."""
+    from helpers.storage import check_writable
+
+    if path.exists():
+        given = [
+            source.expanduser() for source in inputs if source and source.expanduser().exists()
+        ]
+        around = [*path.absolute().parents, *path.resolve().parents] * (path.suffix.lower() in read)
+        if any(place.samefile(source) for place in [path, *around] for source in given):
+            raise UserError(f"{path} is an input of this command. Choose another name.")
     if path.is_dir() or (path.exists() and not force):
         raise UserError(f"{path} exists already. Choose another name, or add --force for a file.")
+    check_writable(path)
 
 
 def _fetch(asked: argparse.Namespace) -> str:
@@ -140,7 +171,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         print(COMMANDS[asked.command](asked))
     except (UserError, OSError) as error:
-        print(f"marrowbook: {error}", file=sys.stderr)
+        lines = map(printable, f"marrowbook: {error}".split("\n"))
+        print(*lines, sep="\n", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("marrowbook: stopped. Finished trials are kept.", file=sys.stderr)

@@ -7,9 +7,9 @@ import keras
 import numpy as np
 from keras import layers
 
-from helpers import augment
 from helpers.images import Images, fit_crop, resize
-from helpers.training import NeuralClassifier
+from helpers.networks import augment
+from helpers.networks.training import NeuralClassifier
 
 AUGMENTATIONS = ("none", "flips", "turns", "jitter")
 

@@ -9,11 +9,11 @@ import pandas as pd
 import tensorflow as tf
 from keras import layers
 
-from helpers.backbones import lean, stock_backbone
 from helpers.feature_models import OnFeatures
 from helpers.features import FEATURES
 from helpers.images import Images
-from helpers.training import NeuralClassifier
+from helpers.networks.backbones import lean, stock_backbone
+from helpers.networks.training import NeuralClassifier
 
 SIDE = 12
 PAPER: dict[str, Any] = {

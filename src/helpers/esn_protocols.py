@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from helpers.esn import RotationESN, add_steps
-from helpers.images import Images
-from helpers.reservoir import (
+from helpers.esn.network import RotationESN, add_steps
+from helpers.esn.reservoir import (
     Reservoir,
     Step,
     solve_readout,
 )
+from helpers.images import Images
 
 _GRAM_BYTES = 900_000_000  # Gram matrices that cross-validation holds at once
 

@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer, StandardScaler
 from sklearn.svm import SVC
 
-from helpers.classifier import CellClassifier
+from helpers.classifier import CellClassifier, Measured, Measuring
 from helpers.features import FEATURES, extract
 from helpers.images import Images
 
@@ -26,7 +26,7 @@ PAPER_MODELS = {
 PAPER = {"model": PAPER_MODELS["polynomial SVM"], "segmentation": "paper", "scaling": "min-max"}
 
 
-class OnFeatures:
+class OnFeatures(Measuring):
     """Scaled features for a classifier, which takes images or the table that ``extract`` gives.
 
     ``scaling`` is "min-max", as in the paper, "standard", or "quantile", which replaces a value by
@@ -36,12 +36,12 @@ class OnFeatures:
     segmentation: str
     scaling: str
 
-    def describer(self) -> Callable[[Images], pd.DataFrame]:
-        """The step that fits nothing, and so can be shared between folds."""
+    def measurement(self) -> Callable[[Images], pd.DataFrame]:
         return partial(extract, segmentation=self.segmentation)
 
     def _table(self, images: Images) -> pd.DataFrame:
-        return images[FEATURES] if isinstance(images, pd.DataFrame) else self.describer()(images)
+        known = images.table if isinstance(images, Measured) else images
+        return known[FEATURES] if isinstance(known, pd.DataFrame) else self.measurement()(images)
 
     def _fit_scaled(self, images: Images) -> np.ndarray:
         scalers = {

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import delayed
 from numba import njit
 
+from helpers import workers
 from helpers.images import Images, check_image
 from helpers.progress import progress
 from helpers.segmentation import segment, white_balance
@@ -59,7 +60,7 @@ def extract(images: Images, segmentation: str = "default") -> pd.DataFrame:
         One row of finite values for each image, with the columns :data:`FEATURES`.
     """
     cores = -1 if len(images) > MOST_ON_ONE_CORE else 1
-    pool = Parallel(cores, return_as="generator", max_nbytes=None)
+    pool = workers.pool(cores, return_as="generator", max_nbytes=None)
     rows = pool(delayed(_row)(check_image(image), segmentation) for image in images)
     table = np.reshape(list(progress(rows, "Measuring cells", len(images))), (-1, len(FEATURES)))
     return pd.DataFrame(table, columns=FEATURES)

@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from helpers.esn.rotation import RotationClassifier, disc, turn
 from helpers.images import Images
-from helpers.rotation import RotationClassifier, disc, turn
 
 #: Experiment 4 of the paper: ``RotationForest(**PAPER)``.
 PAPER: dict[str, Any] = {

@@ -7,8 +7,6 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
-from helpers.storage import cache_home
-
 MOST_IN_MEMORY = 2**30  # bytes
 
 
@@ -68,8 +66,7 @@ def resize(images: Images, size: int, crop: float = 1.0) -> np.ndarray:
 def _room(shape: tuple[int, ...]) -> np.ndarray:
     if np.prod(shape) <= MOST_IN_MEMORY:
         return np.empty(shape, np.uint8)
-    cache_home().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=cache_home()) as file:
+    with tempfile.TemporaryFile() as file:
         # Written out, because filling the disk through a memory map would crash the process.
         file.writelines(bytes(int(np.prod(shape[1:]))) for _ in range(shape[0]))
         return np.memmap(file, np.uint8, "r+", shape=shape)
@@ -84,7 +81,7 @@ def fit_crop(images: Images, radii: float = 2.0) -> float:
     """
     size = 48
     chosen = np.linspace(0, len(images) - 1, min(len(images), 256)).astype(int)
-    green = resize([images[int(i)] for i in chosen], size)[..., 1].mean(axis=0)
+    green = np.mean([resize([images[int(i)]], size)[0, ..., 1] for i in chosen], axis=0)
     ring = np.hypot(*np.indices(green.shape) - (size - 1) / 2).astype(int).ravel()
     profile = (np.bincount(ring, green.ravel()) / np.bincount(ring))[: size // 2]
     centre, margin = profile[:4].min(), profile.max()

@@ -1,7 +1,6 @@
 """Name a folder of new cells with a fitted method, and count them."""
 
 import re
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from statsmodels.stats.proportion import proportion_confint
 
-from helpers.data import Cells, audit
-from helpers.data.files import IMAGE_ENDINGS, Store
-from helpers.data.loading import CLUTTER, NOT_AN_IMAGE
+from helpers.data import Cells, audit, files
+from helpers.data.cells import left_out
 from helpers.errors import UserError
 from helpers.progress import progress
 from helpers.storage import atomic
@@ -26,25 +24,25 @@ def label(model: BaseEstimator, path: str | Path) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each file: ``file``, ``label``, ``confidence``, and ``p(CLASS)`` for each class.
-        A file that cannot be read has no label, and its ``problem`` says why.
+        A file that is unreadable, blank or a mask has no label, and its ``problem`` says why.
     """
-    store = Store(Path(path).expanduser().resolve())
-    if not store.root.is_dir() and not zipfile.is_zipfile(store.root):
-        raise UserError(f"{path} is not a folder or a zip.")
-    stamps = {f: s for f, s in store.listing().items() if not f.lower().endswith(CLUTTER)}
-    found = audit.inspect(
-        store, {f: s for f, s in stamps.items() if f.lower().endswith(IMAGE_ENDINGS)}
-    )
-    problems = pd.Series({file: found.get(file, (None, NOT_AN_IMAGE))[1] for file in stamps})
-    files = problems.index[problems.isna()]
-    if files.empty:
-        raise UserError(f"{path} holds no readable JPEG, PNG, TIFF or BMP image.")
-    cells = Cells("new", pd.DataFrame({"key": files}), store)
+    store = files.Store(Path(path).expanduser().resolve())
+    files.check_container(store.root)
+    stamps = store.listing()
+    images, others = files.sort_out(stamps)
+    store, found = audit.inspect(store, {name: stamps[name] for name in images})
+    problems = found["problem"].fillna(found["featureless"]).to_dict() | others
+    problems = pd.Series(problems, dtype=object).sort_index()
+    readable = problems.index[problems.isna()]
+    if readable.empty:
+        why = left_out(problems.reset_index(), 3)
+        raise UserError(f"{path} holds no readable {files.AN_IMAGE}.{why}")
+    cells = Cells("new", pd.DataFrame({"key": readable}), store)
     starts = progress(range(0, len(cells), BATCH), "Labelling")
     chances = np.concatenate(
         [model.predict_proba(cells[start : start + BATCH]) for start in starts]
     )
-    named = pd.DataFrame(chances, files, [f"p({code})" for code in model.classes_])
+    named = pd.DataFrame(chances, readable, [f"p({code})" for code in model.classes_])
     named.insert(0, "label", pd.Categorical.from_codes(chances.argmax(axis=1), model.classes_))
     named.insert(1, "confidence", chances.max(axis=1))
     return named.reindex(problems.index).assign(problem=problems).reset_index(names="file")
@@ -67,8 +65,3 @@ def write_csv(table: pd.DataFrame, path: str | Path) -> None:
     with atomic(Path(path)) as scratch:
         options = {"encoding": "utf-8-sig", "errors": "replace", "float_format": "%.4f"}
         table.astype(object).map(as_text).to_csv(scratch, index=False, **options)
-
-
-def left_out(skipped: pd.DataFrame) -> str:
-    """A line for each row of file and reason."""
-    return "".join(f"\nLeft out {file}: {reason}" for file, reason in skipped.to_numpy())

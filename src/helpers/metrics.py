@@ -1,19 +1,29 @@
 """Scores of held-out predictions: tables with the columns ``truth`` and ``predicted``."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.stats import norm, t
+from sklearn.metrics import confusion_matrix
+from statsmodels.stats.proportion import proportion_confint
 
 HEADLINE = ["accuracy", "balanced accuracy", "macro F1", "weighted F1"]
+_OF_A_PREDICTION = r"truth|predicted|confidence|p\(.*\)|(fit|predict)_seconds|parameters"
+_REPEATS = ["fold", "round", "repeat", "seed"]
 
 
-def confusion(predictions: pd.DataFrame, classes: Sequence[str] | None = None) -> pd.DataFrame:
-    """Count the cells of each true class (rows) given each predicted class (columns)."""
-    pairs, found = _pair_numbers(predictions)
-    counts = np.bincount(pairs, minlength=len(found) ** 2).reshape(len(found), -1)
-    order = pd.Index(found if classes is None else classes)
-    table = pd.DataFrame(counts, found, found).reindex(index=order, columns=order, fill_value=0)
+def confusion(predictions: pd.DataFrame, classes: Sequence[Any] | None = None) -> pd.DataFrame:
+    """Count the cells of each true class (rows) given each predicted class (columns).
+
+    ``classes`` gives their order. Any others follow, so that no cell goes uncounted.
+    """
+    check_one_method(predictions)
+    truth, predicted, order = _numbered(predictions, classes)
+    counts = confusion_matrix(truth, predicted, labels=range(max(len(order), 2)))
+    table = pd.DataFrame(counts[: len(order), : len(order)], order, order)
     return table.rename_axis(index="truth", columns="predicted")
 
 
@@ -27,24 +37,62 @@ def scores(predictions: pd.DataFrame, by: str | list[str] = "method") -> pd.Data
 
     A macro average counts each class with test cells once. Balanced accuracy is macro recall.
     """
-    groups = predictions.groupby(by, sort=False)[["truth", "predicted"]]
+    groups = predictions.groupby(by, sort=False)[list(predictions.columns)]
     return groups.apply(lambda part: pd.Series(_averages(confusion(part).to_numpy())))
 
 
 def bootstrap(predictions: pd.DataFrame, resamples: int = 1000, seed: int = 0) -> pd.DataFrame:
-    """The headline scores with 95% percentile intervals, from resampling whole groups of cells."""
-    pairs, found = _pair_numbers(predictions)
-    groups, rng = pd.factorize(predictions["group"])[0], np.random.default_rng(seed)
-    n_groups = groups.max() + 1
+    """One method's headline scores with 95% intervals, from resampling whole groups of cells.
 
-    def score(weights: np.ndarray) -> dict[str, float]:
-        return _averages(np.bincount(pairs, weights, len(found) ** 2).reshape(len(found), -1))
+    A percentile interval is too narrow where groups or errors are few. So the spread of the
+    resamples is turned into the number of independent cells that would give it, and the interval
+    is Wilson's for that many (after Korn and Graubard, 1998). One group gives 0 to 1.
+    """
+    check_one_method(predictions)
+    truth, predicted, order = _numbered(predictions)
+    groups, k = pd.factorize(predictions["group"])[0], len(order)
+    n, rng = groups.max() + 1, np.random.default_rng(seed)
+    tally = sparse.csr_array((np.ones(len(groups)), (truth * k + predicted, groups)), (k * k, n))
 
-    draws = (rng.integers(n_groups, size=n_groups) for _ in range(resamples))
-    spread = pd.DataFrame(score(np.bincount(d, minlength=n_groups)[groups]) for d in draws)
-    columns = {"score": score(np.ones(len(pairs))), "low": spread.quantile(0.025)}
-    table = pd.DataFrame(columns | {"high": spread.quantile(0.975)})
-    return table.loc[HEADLINE].rename_axis("metric")
+    def headline(weights: np.ndarray) -> list[float]:
+        return [*map(_averages((tally @ weights).reshape(k, k)).__getitem__, HEADLINE)]
+
+    table = pd.DataFrame({"score": headline(np.ones(n))}, pd.Index(HEADLINE, name="metric"))
+    if n < 2:
+        return table.assign(low=0.0, high=1.0)
+    draws = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(resamples))
+    variance = np.var([headline(weights) for weights in draws], axis=0) * n / (n - 1)
+    # A cell that was tested again is still one cell. A macro average rests on its rarest classes.
+    ids = predictions["id"] if "id" in predictions else range(len(groups))
+    once = ~pd.MultiIndex.from_arrays([groups, ids]).duplicated()
+    sizes, members = np.unique(truth[once], return_counts=True)[1], np.bincount(groups[once])
+    harmonic = len(sizes) ** 2 / (1 / sizes).sum()
+    most = np.array([sizes.sum(), harmonic, harmonic, sizes.sum()])
+    # A score of 0 or 1 shows no spread, so each group counts as one observation.
+    score, even = table["score"].to_numpy(), members.sum() ** 2 / (members**2).sum()
+    worth = np.divide(
+        score * (1 - score), variance, out=most * even / sizes.sum(), where=variance > 1e-12
+    )
+    worth = np.minimum(worth, most) * (norm.ppf(0.975) / t.ppf(0.975, max(even - 1, 1))) ** 2
+    low, high = proportion_confint(score * worth, worth, method="wilson")
+    return table.assign(low=np.clip(low, 0, score), high=np.clip(high, score, 1))
+
+
+def check_one_method(predictions: pd.DataFrame) -> None:
+    """Refuse a table that mixes methods, or that names its cells once for each of some setting."""
+    mixed = ["method"] if predictions.reindex(columns=["method"])["method"].nunique() > 1 else []
+    cell = [column for column in ("id", *_REPEATS) if column in predictions]
+    if not mixed and "id" in predictions and predictions.duplicated(cell).any():
+        others = predictions.columns[
+            ~predictions.columns.astype(str).str.fullmatch(_OF_A_PREDICTION)
+        ]
+        varied = predictions.groupby(cell)[list(others.difference([*cell, "group"]))].nunique()
+        mixed = list(varied.columns[varied.max() > 1])
+    if mixed:
+        raise ValueError(
+            f"These predictions differ in {mixed[0]!r}, and pooling them would describe none. "
+            f"Take one part at a time, as with predictions.groupby({mixed[0]!r})."
+        )
 
 
 def reliability(predictions: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
@@ -52,10 +100,13 @@ def reliability(predictions: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
 
     A cell's confidence is the probability given to its predicted class.
     """
-    confidence = predictions.filter(regex=r"^p\(").max(axis=1)
-    right = predictions["truth"] == predictions["predicted"]
+    check_one_method(predictions)
+    confidence = predictions.filter(regex=r"^(p\(|confidence$)").max(axis=1).to_numpy(float)
+    if np.isnan(confidence).any():
+        raise ValueError("These predictions have no probabilities, so no confidence to judge.")
+    right = hits(predictions)
     step = np.ceil(confidence * bins).clip(1, bins)
-    steps = pd.DataFrame({"confidence": confidence, "accuracy": right}).groupby(step.to_numpy())
+    steps = pd.DataFrame({"confidence": confidence, "accuracy": right}).groupby(step)
     return steps.mean().assign(cells=steps.size()).rename_axis("step")
 
 
@@ -72,10 +123,30 @@ def overlap(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
     return {"Dice": 2 * jaccard / (1 + jaccard), "Jaccard": jaccard}
 
 
-def _pair_numbers(predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    both = predictions[["truth", "predicted"]].to_numpy(str)
-    found, numbers = np.unique(both, return_inverse=True)
-    return numbers.reshape(-1, 2) @ [len(found), 1], found
+def hits(predictions: pd.DataFrame) -> np.ndarray:
+    """Whether each prediction is right."""
+    truth, predicted, _ = _numbered(predictions)
+    return truth == predicted
+
+
+def _numbered(
+    predictions: pd.DataFrame, classes: Sequence[Any] | None = None
+) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """The places of truth and prediction among the classes. 1, 1.0 and "1" are one class."""
+    both = predictions[["truth", "predicted"]].to_numpy(object).ravel()
+    codes, found = pd.factorize(both)
+    if len(codes) == 0 or codes.min() < 0:
+        raise ValueError("Scores need predictions, each with a truth and a predicted class.")
+
+    def text(label: Any) -> str:
+        return f"{label:.15g}" if isinstance(label, float) else str(label)
+
+    order: dict[str, Any] = {}
+    by_value = sorted(found, key=lambda label: (isinstance(label, str), label))
+    for label in [*(() if classes is None else classes), *by_value]:
+        order.setdefault(text(label), label)
+    places = pd.Index(order).get_indexer([text(label) for label in found])[codes]
+    return places[::2], places[1::2], pd.Index(list(order.values()))
 
 
 def _rates(counts: np.ndarray) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from helpers.cnn import ImageClassifier, batch_norm, compact_encoder
 from helpers.images import Images
-from helpers.training import Loss
+from helpers.networks.training import Loss
 
 MARGIN = 1.0
 CODE_LENGTH = 64

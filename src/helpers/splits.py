@@ -4,20 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from helpers.data.catalog import SETS
+from helpers.data.catalog import tuned_on
 from helpers.data.cells import Cells
 from helpers.errors import UserError
 
+__all__ = ["folds", "holdout", "partition", "tuned_on"]
+
 Split = tuple[np.ndarray, np.ndarray]
-
-
-def tuned_on(cells: Cells) -> np.ndarray:
-    """Mark the cells that were looked at in choosing the methods' default settings."""
-    numbers = cells.table["id"].str.extract(r"_(\d+)\.\w+$")[0].astype(float).to_numpy()
-    if cells.name == "mll":
-        seven = np.isin(cells.labels, SETS["mll"].tasks["seven"])
-        return seven & (numbers <= 1000) & np.isin(numbers % 5, (1, 2, 3))
-    return (cells.name == "pbc") & (numbers % 2 == 0)
 
 
 def partition(
@@ -35,8 +28,8 @@ def partition(
         raise UserError("Each part of a split needs a share above 0.")
     wanted /= wanted.sum()
     groups, targets = cells.groups, np.unique(cells.labels, return_inverse=True)[1]
-    if groups.max() + 1 < len(wanted):
-        raise UserError(f"{groups.max() + 1} patients or cells cannot fill {len(wanted)} parts.")
+    if len(set(groups)) < len(wanted):
+        raise UserError(f"{len(set(groups))} patients or cells cannot fill {len(wanted)} parts.")
     content = np.zeros((groups.max() + 1, targets.max() + 1))
     np.add.at(content, (groups, targets), 1)
     totals = content.sum(axis=0)
@@ -60,9 +53,19 @@ def partition(
 def holdout(cells: Cells, test_share: float = 0.2, seed: int = 0) -> Split:
     """Return the indices of training and test cells.
 
-    The published cells on which our default settings were chosen are never test cells.
+    A split that came with the cells is kept, whatever ``test_share`` is: its validation cells are
+    the test cells if it has none, and otherwise in neither part. In a split made here, the
+    published cells on which our default settings were chosen are never test cells.
     """
+    train, *held = (np.flatnonzero(cells.parts == part) for part in ("train", "test", "val"))
+    if len(train) and any(map(len, held)):
+        return train, held[0] if len(held[0]) else held[1]
     train, test = partition(cells, [1 - test_share, test_share], seed, tuned_on(cells))
+    if not len(test):
+        raise UserError(
+            f"Our settings were chosen on all these cells of {cells.name}, so none can be held "
+            "out. Add others, or split them with splits.partition."
+        )
     return train, test
 
 
@@ -71,6 +74,7 @@ def folds(cells: Cells, n_folds: int = 3, repeats: int = 1, seed: int = 0) -> li
 
     A class with fewer groups than folds is missing from some test folds; every cell is still
     tested once in each round. With fewer groups than folds in all, each group is one fold.
+    The parts of a split that came with the cells are pooled.
     """
     if n_folds < 2:
         raise UserError("Cross-validation needs at least two folds.")

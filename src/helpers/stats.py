@@ -11,6 +11,8 @@ from statsmodels.stats.contingency_tables import mcnemar as mcnemar_test
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import ttost_paired
 
+from helpers.metrics import check_one_method, hits
+
 
 def tukey_blocked(scores: pd.DataFrame, alpha: float = 0.05) -> pd.DataFrame:
     """Tukey's test between the columns of ``scores``, each row (a fold) being a block.
@@ -57,18 +59,25 @@ def tukey_features(features: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
 
 
 def mcnemar(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Exact McNemar tests between methods that each named every cell once, with Holm's correction.
+    """Exact McNemar tests between methods that named the same cells, with Holm's correction.
 
-    Returns a row for each pair, with the number of cells that only one of the two got right.
+    Returns a row for each pair, with the number of cells that only one of the two got right. A cell
+    that was tested several times counts once, for the method that was right more often. A patient's
+    cells are not independent, so for ``p`` each ``group`` counts once in the same way.
     """
-    hits = predictions.assign(right=predictions["truth"] == predictions["predicted"])
-    right = hits.pivot(index="id", columns="method", values="right")
+    for _, part in predictions.groupby("method"):
+        check_one_method(part)
+    scored = predictions.assign(right=hits(predictions))
+    right = scored.pivot_table("right", "id", "method")
     if right.isna().any(axis=None):
         raise ValueError("McNemar's test needs every method's prediction for every cell.")
+    groups = scored.groupby("id")["group" if "group" in scored else "id"].first()
     rows = []
     for first, second in combinations(predictions["method"].unique(), 2):
-        a, b = (right[first] > right[second]).sum(), (right[first] < right[second]).sum()
-        rows.append((first, second, a, b, mcnemar_test([[0, a], [b, 0]]).pvalue))
+        lead = right[first] - right[second]
+        by_group = lead.groupby(groups).sum().round(9)
+        wins = [[0, (by_group > 0).sum()], [(by_group < 0).sum(), 0]]
+        rows.append((first, second, (lead > 0).sum(), (lead < 0).sum(), mcnemar_test(wins).pvalue))
     table = pd.DataFrame(rows, columns=["first", "second", "only first", "only second", "p"])
     return table.assign(p=multipletests(table["p"], method="holm")[1])
 

@@ -1,12 +1,15 @@
 """Where marrowbook keeps things on disk, and how it writes them."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from helpers.errors import UserError
 
 
 def data_home() -> Path:
@@ -19,9 +22,29 @@ def cache_home() -> Path:
     return _folder("MARROWBOOK_CACHE", "cache")
 
 
+def book_home() -> Path:
+    """The book whose recorded study the chapters show: by default, the package's own."""
+    return Path(os.environ.get("MARROWBOOK_BOOK") or shipped_book()).expanduser().resolve()
+
+
+def shipped_book() -> Path:
+    """The book's sources. A wheel carries them; an editable install finds them in its checkout."""
+    package = Path(__file__).parent
+    return package / "sources" if (package / "sources").exists() else package.parents[1]
+
+
 def _folder(variable: str, name: str) -> Path:
     default = user_cache_path("marrowbook") / name
     return Path(os.environ.get(variable) or default).expanduser().resolve()
+
+
+def check_writable(path: Path) -> None:
+    """Find out now whether :func:`atomic` could write ``path``, and leave nothing behind."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 @contextmanager

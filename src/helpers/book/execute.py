@@ -1,8 +1,10 @@
 """Execute a chapter with papermill."""
 
+import json
 import logging
 import os
 import sys
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,18 +16,20 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
+from helpers.book import kernel
 from helpers.book.chapters import Chapter
 from helpers.errors import UserError
+from helpers.fingerprint.reads import Reads
 
-_KERNELS: list[psutil.Process] = []
+_KERNELS: deque[psutil.Process] = deque()
 
 
 def execute(
     chapter: Chapter, out: Path, environment: dict[str, str], alone: bool = True
-) -> NotebookNode:
-    """Run the chapter, and return it with its outputs. ``alone``, it shows its trials' bars."""
+) -> tuple[NotebookNode, Reads]:
+    """Run the chapter. Return it with its outputs, and what it read. ``alone``, it shows bars."""
     draft = out / "unfinished" / chapter.source.name
-    log = draft.with_suffix(".log")
+    log, report = draft.with_suffix(".log"), draft.with_suffix(".json")
     draft.parent.mkdir(exist_ok=True)
 
     class OwnKernel(AsyncKernelManager):
@@ -36,8 +40,10 @@ def execute(
             options["extra_arguments"] = [
                 *options.get("extra_arguments", ()),
                 "--IPKernelApp.capture_fd_output=False",
+                "--ext=helpers.book.kernel",
             ]
-            options |= {"cwd": str(chapter.source.parent), "env": os.environ | environment}
+            variables = os.environ | environment | {kernel.REPORT: str(report)}
+            options |= {"cwd": str(chapter.source.parent), "env": variables}
             with log.open("w") as file:
                 await super().start_kernel(**options, stderr=file)
             _KERNELS.append(psutil.Process(self.provisioner.pid))  # type: ignore[union-attr]
@@ -63,15 +69,16 @@ def execute(
         ) from error
     except DeadKernelError as error:
         raise UserError(f"The kernel died in chapter {chapter.name}; see {log}.") from error
-    draft.unlink()
-    log.unlink()
-    return notebook
+    read = json.loads(report.read_text())
+    for file in (draft, log, report):
+        file.unlink()
+    return notebook, read
 
 
 def stop_kernels() -> None:
     """End the chapters that still run, and their workers."""
     while _KERNELS:
         with suppress(psutil.NoSuchProcess):
-            kernel = _KERNELS.pop()
-            for process in [*kernel.children(recursive=True), kernel]:
+            running = _KERNELS.pop()
+            for process in [*running.children(recursive=True), running]:
                 process.kill()

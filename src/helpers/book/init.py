@@ -4,13 +4,12 @@ import shutil
 from pathlib import Path
 
 from helpers.errors import UserError
+from helpers.storage import shipped_book
 
 
 def init(folder: Path) -> None:
     """Fill ``folder`` with a book to edit and build. No file that is there is overwritten."""
-    package = Path(__file__).parents[1]
-    # A wheel carries the sources; an editable install finds them in its checkout.
-    sources = package / "sources" if (package / "sources").exists() else package.parents[1]
+    sources = shipped_book()
     found = [*sources.glob("_*.yml"), *sources.glob("notebooks/**/*"), *sources.glob("book/**/*")]
     files = [
         relative

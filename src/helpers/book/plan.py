@@ -11,6 +11,7 @@ import io
 import multiprocessing
 import os
 import re
+import sys
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -18,15 +19,17 @@ from typing import Any
 import joblib
 from IPython.core.inputtransformer2 import TransformerManager
 
-from helpers import dry_run
+from helpers import workers
 from helpers.book.chapters import Chapter, read_notebook
 from helpers.errors import UserError
+from helpers.trials import dry_run
 
 
 def plan(chapters: Iterable[Chapter], environment: dict[str, str]) -> str:
     """Print each chapter's trials, and return a line that counts them."""
     spawn, cached, total = multiprocessing.get_context("spawn"), 0, 0
-    with ProcessPoolExecutor(joblib.cpu_count(), spawn, max_tasks_per_child=1) as pool:
+    start = spawn, workers.follow, (os.getpid(),)
+    with ProcessPoolExecutor(joblib.cpu_count(), *start, max_tasks_per_child=1) as pool:
         jobs = [(chapter, pool.submit(_trials, chapter, environment)) for chapter in chapters]
         for chapter, job in jobs:
             name = f"{chapter.name} on {chapter.parameters.get('data')}"
@@ -44,7 +47,8 @@ def _trials(chapter: Chapter, environment: dict[str, str]) -> list[tuple[str, bo
     os.environ.update(environment, MPLBACKEND="agg")
     os.chdir(chapter.source.parent)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the libraries' warnings and banners
-    listed = dry_run.LISTED = []
+    sys.path.insert(0, str(chapter.source.parent))  # as in a kernel
+    dry_run.LISTING.active, listed = True, dry_run.LISTING.calls.values()
     names: dict[str, Any] = {"__name__": "__main__", **chapter.parameters}
     for cell in read_notebook(chapter.source).cells:
         if cell.cell_type != "code" or "parameters" in cell.metadata.get("tags", ()):
@@ -59,4 +63,4 @@ def _trials(chapter: Chapter, environment: dict[str, str]) -> list[tuple[str, bo
                 for node in ast.walk(statement):
                     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                         names.setdefault(node.id, dry_run.Pending(node.id))
-    return listed
+    return list(listed)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from helpers import drawing
+from helpers.data import drawing
 from helpers.data.download import how_to_get
 from helpers.data.files import Store
 from helpers.errors import UserError

@@ -1,74 +1,122 @@
-"""Open every image once, to find the broken ones and the copies."""
+"""Open every image once, to find the broken ones, the blank ones and the copies."""
 
 import hashlib
-import json
+import io
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from PIL import Image
 
-from helpers.data import files
+from helpers.data import copies, pixels
 from helpers.data.cells import digest
+from helpers.data.files import Stamps, Store
 from helpers.errors import UserError
+from helpers.fingerprint import code, versions
 from helpers.progress import progress
 from helpers.storage import atomic, cache_home
 
 BATCH = 64
+FEWEST_COLOURS, FAINTEST = 9, 6.0
+_COLUMNS = ["path", "digest", "problem", "featureless", "level", "detail"]
 
 
-def inspect(store: files.Store, stamps: dict[str, tuple[int, ...]]) -> dict[str, list[str | None]]:
-    """Map each path to its pixels' digest and what is wrong with it; one of the two is None.
+def inspect(store: Store, stamps: Stamps) -> tuple[Store, pd.DataFrame]:
+    """Return the store with its depth settled, and a row for each path.
 
-    The answer is kept until a file, or the code that decodes it, changes.
+    A row has either a ``problem``, or the ``digest`` of its pixels and the number of its
+    ``original``, which its copies share. ``featureless`` says why an image shows no cell.
+    The answer is kept until a file, or the code that reads it, changes.
     """
-    decoder = Path(files.__file__).read_bytes()
-    key = hashlib.sha256(decoder + ascii((store.root, stamps)).encode()).hexdigest()
+    readers = [
+        code.syntax(file.read_bytes()).digest for file in sorted(Path(__file__).parent.glob("*.py"))
+    ]
+    key = hashlib.sha256(ascii((readers, versions(), store.root, stamps)).encode()).hexdigest()
     saved = cache_home() / "audits" / f"{key}.json"
-    if saved.exists():
-        return json.loads(saved.read_text())
+    if not saved.exists():
+        with atomic(saved) as scratch:
+            scratch.write_text(_findings(store, stamps).to_json(orient="values"))
+    table = pd.read_json(io.StringIO(saved.read_text()), dtype=False).reindex(columns=range(5))
+    table = table.set_axis([*_COLUMNS[1:-1], "original"], axis=1).set_axis(list(stamps))
+    bits = pixels.depth(table["level"].max()) if table["level"].notna().any() else None
+    return replace(store, bits=bits), table.drop(columns="level").astype(object)
+
+
+def _findings(store: Store, stamps: Stamps) -> pd.DataFrame:
     # Largest first, so that a whole-slide image is refused before the rest is read.
-    paths = sorted(stamps, key=lambda path: stamps[path][:1], reverse=True)
-    batches = [paths[start : start + BATCH] for start in range(0, len(paths), BATCH)]
-    jobs = Parallel(-1, backend="threading", return_as="generator")
-    done = jobs(delayed(_inspect)(store, batch) for batch in batches)
-    findings: dict[str, list[str | None]] = {}
-    for found in progress(done, "Checking images", len(batches)):
-        findings |= found
-    with atomic(saved) as scratch:
-        scratch.write_text(json.dumps(findings))
-    return findings
+    table = _read(store, sorted(stamps, key=lambda path: stamps[path][:1], reverse=True), None)
+    levels = table["level"].dropna()
+    if len(levels):
+        if levels.max() > 3 * levels.min():
+            raise UserError(
+                f"The glass has the value {levels.max():,.0f} in {levels.idxmax()} but "
+                f"{levels.min():,.0f} in {levels.idxmin()}, so they may differ in depth or in "
+                "exposure. Save the images with 8 bits, or take out those of one kind."
+            )
+        bits = pixels.depth(levels.max())
+        again = list(levels.index[levels.map(pixels.depth) < bits])
+        table = pd.concat([table.drop(again), _read(store, again, bits)])
+    table = table.loc[list(stamps)]
+    originals = copies.originals(np.array(table.pop("detail").tolist(), np.float32))
+    return table.assign(original=originals)
 
 
-def _inspect(store: files.Store, paths: list[str]) -> dict[str, list[str | None]]:
-    findings: dict[str, list[str | None]] = {}
-    for path in paths:
-        try:
-            findings[path] = [digest(store[path]), None]
-        except UserError:
-            raise
-        except files.DECODING_ERRORS as error:
-            findings[path] = [None, f"broken: {getattr(error, 'strerror', None) or error}"]
-    return findings
+def _read(store: Store, paths: list[str], bits: int | None) -> pd.DataFrame:
+    def batch(start: int) -> list[dict[str, Any]]:
+        return [_look(store, path, bits) for path in paths[start : start + BATCH]]
+
+    starts = range(0, len(paths), BATCH)
+    done = Parallel(-1, backend="threading", return_as="generator")(map(delayed(batch), starts))
+    rows = [row for rows in progress(done, "Checking images", len(starts)) for row in rows]
+    return pd.DataFrame(rows, columns=_COLUMNS).set_index("path")
 
 
-def settle_copies(table: pd.DataFrame) -> pd.DataFrame:
+def _look(store: Store, path: str, bits: int | None) -> dict[str, Any]:
+    try:
+        picture = store.picture(path)
+    except UserError:
+        raise
+    except Exception as error:  # each decoder has errors of its own
+        why = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        problem = why if isinstance(error, pixels.Unusable) else f"broken: {why}"
+        return {"path": path, "problem": problem, "detail": copies.detail(np.empty((0, 0)))}
+    level = None if picture.bits else picture.level
+    image = picture.rgb(bits or pixels.depth(level or 0))
+    found: dict[str, Any] = {"path": path, "digest": digest(image), "detail": copies.detail(image)}
+    if why := _featureless(image, found["detail"]):
+        return found | {"featureless": why, "detail": 0 * found["detail"]}
+    return found | {"level": level}
+
+
+def _featureless(image: np.ndarray, detail: np.ndarray) -> str | None:
+    if min(image.shape[:2]) < copies.WAVES:
+        return "blank" if (image == image[0, 0]).all() else None
+    if np.abs(detail).max() < FAINTEST:
+        return "blank"
+    step = max(image.shape) // 48 + 1
+    colours = Image.fromarray(image[::step, ::step]).getcolors(FEWEST_COLOURS - 1)
+    return "a mask or a diagram: it has only a few colours" if colours else None
+
+
+def settle(table: pd.DataFrame) -> pd.DataFrame:
     """Give a ``reason`` to identical images whose labels differ, and a ``group`` to the rest.
 
     A group joins a patient's cells and the copies of an image, and through a shared image, two
-    patients. Of rows that name one file twice, the first stays.
+    patients. A training cell whose group reaches into the given test cells gets a reason too.
     """
+    table = table.astype({"reason": object})
     usable = table[table["reason"].isna()]
     disputed = usable[usable.groupby("digest")["label"].transform("nunique") > 1]
-    table = table.astype({"reason": object})
-    for _, copies in disputed.groupby("digest"):
-        labels = " and ".join(sorted(set(copies["label"])))
-        table.loc[copies.index, "reason"] = f"the same image is labelled {labels}"
-    images = pd.factorize(table["digest"].fillna(table["path"]))[0]
-    patients = pd.factorize(table["patient"])[0]
-    known, nodes = patients >= 0, 2 * len(table)
-    links = (np.ones(known.sum()), (images[known], len(table) + patients[known]))
-    groups = connected_components(coo_array(links, shape=(nodes, nodes)), directed=False)[1]
-    return table.assign(group=groups[images]).drop_duplicates(["path", "reason"])
+    for _, same in disputed.groupby("digest"):
+        labels = " and ".join(sorted(set(same["label"])))
+        table.loc[same.index, "reason"] = f"the same image is labelled {labels}"
+    # Roboflow keeps an image's name before this mark in each of its augmented copies.
+    exported = table["label"].fillna("") + table["path"].str.extract(r"([^/]+)\.rf\.\w{32}\.")[0]
+    table["group"] = copies.linked(table["digest"], table["original"], table["patient"], exported)
+    rank = table["split"].map({"train": 0, "val": 1, "test": 2}).where(table["reason"].isna())
+    leaking = rank < rank.groupby(table["group"]).transform("max")
+    table.loc[leaking, "reason"] = "a copy of it, or of its patient's cells, is held out"
+    return table

@@ -5,6 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+import numpy as np
+
+from helpers.data.cells import Cells
+
 # Classes stand in maturation order, one lineage after another.
 MLL = {
     "BLA": "Blast",
@@ -55,6 +59,7 @@ PBC_FOLDERS = {
     "neutrophil": "NEUTROPHIL",
     "platelet": "PLATELET",
 }
+PBC_COARSE = {"PMY": "IG", "MY": "IG", "MMY": "IG", "BNE": "NEUTROPHIL", "SNE": "NEUTROPHIL"}
 
 
 @dataclass(frozen=True)
@@ -66,13 +71,14 @@ class Download:
 
 @dataclass(frozen=True)
 class NamedSet:
-    """What is known about a published set. ``by_hand`` says how to get one without a download."""
+    """What is known about a published set. ``by_hand`` says how a person gets it."""
 
     credit: str
     names: Mapping[str, str] = field(default_factory=dict)
     tasks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     download: Download | None = None
     by_hand: str = ""
+    side: int = 0  #: of its largest images, in pixels
 
 
 _MARROW_TASKS = {"kainz": ("MYB", "MMZ", "NGB", "EBO"), "blast": ("BLA", "LYT")}
@@ -84,6 +90,7 @@ SETS = {
         _MARROW_TASKS | {"seven": ("BLA", "PMO", "NGS", "EOS", "MON", "LYT", "NIF")},
         by_hand="Download it (6.8 GB) from The Cancer Imaging Archive, "
         "https://doi.org/10.7937/TCIA.AXH3-T579",
+        side=250,
     ),
     "pbc": NamedSet(
         "PBC peripheral blood cells, Acevedo et al. (2020), CC BY 4.0",
@@ -95,12 +102,15 @@ SETS = {
             "sha256:6c50b82d1ab499b0b5a6beda0d0f75e6013df4a7233f116da354351ac10ca4f8",
             "PBC_dataset_normal_DIB.zip",
         ),
+        "Download its zip (268 MB) from https://data.mendeley.com/datasets/snkd93bnjr/1",
+        side=369,
     ),
     "all-idb2": NamedSet(
         "ALL-IDB2, Labati, Piuri and Scotti (2011), not to be redistributed",
         {"ALL": "Lymphoblast", "NORMAL": "Healthy cell"},
         {"blast": ("ALL", "NORMAL")},
         by_hand="Ask its authors for it at https://scotti.di.unimi.it/all/",
+        side=257,
     ),
     "bloodmnist": NamedSet(
         "BloodMNIST, from the PBC cells of Acevedo et al. (2020), CC BY 4.0",
@@ -110,6 +120,7 @@ SETS = {
             "md5:2b94928a2ae4916078ca51e05b6b800b",
             "bloodmnist_64.npz",
         ),
+        by_hand="Download bloodmnist_64.npz from https://zenodo.org/records/10519652",
     ),
     "wbc-masks": NamedSet(
         "White cells with expert masks, Zheng et al. (2018), GPL-3",
@@ -129,16 +140,34 @@ def published_label(name: str, path: str) -> str | None:
     if name == "mll" and prefix and re.fullmatch(r"[A-Z]{3}_\d{5}", file.stem):
         return prefix[1] if prefix[1] in MLL and prefix[1] in file.parts else None
     if name == "pbc" and prefix and prefix[1] in PBC:
-        return PBC_FOLDERS.get(file.parent.name)
+        code = PBC_FOLDERS.get(file.parent.name)
+        return code if code == PBC_COARSE.get(prefix[1], prefix[1]) else None
     if name == "all-idb2" and (flag := re.fullmatch(r"Im\d{3}_([01])", file.stem)):
         return "ALL" if flag[1] == "1" else "NORMAL"
     return None
 
 
-def recognise(paths: list[str]) -> str | None:
-    """The published set that nearly all these image files belong to, if there is one."""
+def recognise(paths: list[str], asked: str = "") -> str | None:
+    """The published set whose names these image files have, if there is one.
+
+    Unless it was ``asked`` for, every file must fit, and PBC's codes take the place of folder names
+    only where all eight of its folders are there.
+    """
+    if asked in ("mll", "pbc", "all-idb2"):
+        return asked if any(published_label(asked, path) for path in paths) else None
     for name in ("mll", "pbc", "all-idb2"):
-        probe = paths[:: max(1, len(paths) // 500)]
-        if sum(published_label(name, path) is not None for path in probe) >= 0.99 * len(probe):
-            return name
+        if all(published_label(name, path) for path in paths):
+            whole = name != "pbc" or len({published_label(name, p) for p in paths}) == len(
+                PBC_FOLDERS
+            )
+            return name if whole else None
     return None
+
+
+def tuned_on(cells: Cells) -> np.ndarray:
+    """Mark the cells that were looked at in choosing the methods' default settings."""
+    numbers = cells.table["id"].astype(str).str.extract(r"_(\d+)\.\w+$")[0].astype(float).to_numpy()
+    if cells.name == "mll":
+        seven = np.isin(cells.labels, SETS["mll"].tasks["seven"])
+        return seven & (numbers <= 1000) & np.isin(numbers % 5, (1, 2, 3))
+    return (cells.name == "pbc") & (numbers % 2 == 0)

@@ -1,6 +1,7 @@
 """A labelled set of cell images that reads an image only when it is asked for."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, overload
@@ -9,13 +10,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from helpers.errors import UserError
-from helpers.images import resize
+from helpers.data import copies
+from helpers.errors import UserError, printable
+from helpers.images import check_image, resize
 
 
 def digest(image: np.ndarray) -> str:
     """A name for an image's pixels, the same in whichever lossless format they were saved."""
     return hashlib.sha256(repr(image.shape).encode() + image.tobytes()).hexdigest()[:24]
+
+
+class Source(ABC):
+    """Where lazy cells get their images, which may have changed since they were loaded."""
+
+    @abstractmethod
+    def __getitem__(self, key: Any) -> np.ndarray: ...
+
+    @abstractmethod
+    def content(self, table: pd.DataFrame) -> object:
+        """A value that changes whenever the image of one of these rows does."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,10 +42,13 @@ class Cells:
     table : pandas.DataFrame
         One row a cell: ``id``, ``label``, ``group``, ``digest``, and the ``key`` of its image in
         ``source``. Cells of one group (a patient, or copies of one image) never straddle a split.
+        Cells from files also have a ``patient`` and a given ``split``, empty where unknown.
     names : dict
         The readable name of each class code, with related classes next to each other.
     skipped : pandas.DataFrame
         The ``path`` of each file left out, and the ``reason``.
+    notes : tuple of str
+        Where the labels, patients and split were found, and what was not used.
     """
 
     name: str
@@ -40,6 +56,7 @@ class Cells:
     source: Any
     names: Mapping[str, str] = field(default_factory=dict)
     skipped: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["path", "reason"]))
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
@@ -51,12 +68,19 @@ class Cells:
         name: str = "arrays",
         names: Mapping[str, str] | None = None,
     ) -> "Cells":
-        """Wrap images held in memory. Without ``groups``, identical images form a group."""
+        """Hold a copy of images in memory. Without ``groups``, copies of an image form a group."""
+        if isinstance(images, np.ndarray):
+            images = _frozen(images)
+        elif not isinstance(images, Cells):
+            images = [_frozen(np.asarray(image)) for image in images]
         keys, digests = np.arange(len(images)), [digest(image) for image in images]
+        if groups is None:
+            details = np.array([copies.detail(check_image(image)) for image in images])
+            groups = copies.linked(digests, copies.originals(details))
         columns = {
             "id": keys.astype(str) if ids is None else np.asarray(ids),
             "label": np.asarray(labels, dtype=str),
-            "group": digests if groups is None else np.asarray(groups),
+            "group": np.asarray(groups),
         }
         table = pd.DataFrame(columns | {"digest": digests, "key": keys})
         return cls(name, table, images, names or {})
@@ -77,6 +101,12 @@ class Cells:
         return pd.factorize(self.table["group"])[0]
 
     @property
+    def parts(self) -> np.ndarray:
+        """Each cell's "train", "val" or "test" in a given split. Without one, all are "train"."""
+        given = self.table.reindex(columns=["split"])["split"]
+        return given.astype(object).fillna("train").to_numpy(str)
+
+    @property
     def classes(self) -> list[str]:
         """The class codes present, in the order of ``names``."""
         present = set(self.table["label"])
@@ -85,6 +115,25 @@ class Cells:
     def counts(self) -> pd.Series:
         """The number of cells in each class."""
         return self.table["label"].value_counts().reindex(self.classes).rename("cells")
+
+    def facts(self) -> list[str]:
+        """Sentences on what was read: the classes, patients, split and copies."""
+        table = self.table.reindex(columns=["group", "patient"])
+        patients, groups = table["patient"].nunique(), table["group"].nunique()
+        counts = ", ".join(f"{code} {count:,}" for code, count in self.counts().items())
+        said = [f"{self.name} has {len(self):,} cells: {counts}.", *self.notes]
+        said.append(f"Patients or slides: {patients:,}." if patients else "No patients are named.")
+        if len(parts := pd.Series(self.parts).value_counts()) > 1:
+            said.append(f"Given split: {', '.join(f'{p} {n:,}' for p, n in parts.items())}.")
+        if not patients and groups < len(self):
+            said.append(
+                f"Copies of another image, kept on its side of splits: {len(self) - groups:,}."
+            )
+        return said
+
+    def report(self) -> str:
+        """Say what was read and what was left out, in lines for a terminal."""
+        return "\n".join(map(printable, self.facts())) + left_out(self.skipped)
 
     def images(self, size: int, crop: float = 1.0) -> np.ndarray:
         """Return every image as uint8, shape ``(n, size, size, 3)``; see ``images.resize``."""
@@ -128,4 +177,26 @@ class Cells:
         return f"<{len(self):,} cells of {self.name} in {len(self.classes)} classes>"
 
     def __fingerprint__(self) -> object:
-        return self.table[["id", "label", "group", "digest"]].to_numpy()
+        about = self.table.drop(columns=["key", "stamp", "digest"], errors="ignore")
+        return about, self.names, content(self.source, self.table)
+
+
+def left_out(skipped: pd.DataFrame, most: int = 20) -> str:
+    """A line for each of the first rows of file and reason, and one that counts the others."""
+    lines = [f"Left out {file}: {reason}" for file, reason in skipped.to_numpy()[:most]]
+    lines += [f"Left out {len(skipped) - most:,} more."] * (len(skipped) > most)
+    return "".join(f"\n{printable(line)}" for line in lines)
+
+
+def content(source: Any, table: pd.DataFrame) -> object:
+    """What decides the pixels that ``source`` now gives for these rows."""
+    if isinstance(source, Source):
+        return source.content(table)
+    return table["digest"].to_numpy(), source if isinstance(source, Cells) else None
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    if array.flags.writeable:
+        array = array.copy()
+        array.flags.writeable = False
+    return array

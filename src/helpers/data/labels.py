@@ -1,161 +1,180 @@
-"""Find each image's class from a user's folder names or labels CSV."""
+"""Each image's class, patient and part of a split, from folders and tables that must agree."""
 
-import csv
-import io
 import re
+import shlex
 import unicodedata
-from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-import charset_normalizer
 import pandas as pd
 
-from helpers.data.files import IMAGE_ENDINGS, Store
+from helpers.data import folders, tables
+from helpers.data.files import Store
 from helpers.errors import UserError
 
-SPLIT_FOLDER = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev)([ _-]?(set|data))?", re.I)
-HEADINGS = {
-    "file": r"(image|img|file|path|filename|filepath)(name|path|file|id)?",
-    "label": r"(label|class|celltype|cellclass|category|type)(name|label)?",
-    "patient": r"(patient|pat|subject|donor|case)(id|no|nr|number|code|name)?",
-}
+ROLES = ("label", "patient", "split")
 
 
-def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+@dataclass
+class Reading:
+    """``table`` has ``label``, ``patient``, ``split`` and ``reason`` for each path."""
+
+    table: pd.DataFrame
+    sources: dict[str, str] = field(default_factory=dict)  #: where each role was found
+    notes: list[str] = field(default_factory=list)
+    from_table: bool = False
+    doubt: str = ""  #: why the labels cannot be used
 
 
-def from_folders(paths: list[str]) -> pd.DataFrame:
-    """Take as class the first folder in which the paths differ, passing over train/ and test/.
+def read(
+    store: Store, paths: list[str], sizes: dict[str, int], roles: Sequence[str], chosen: bool
+) -> Reading:
+    """Read the folders' names, and the CSV files in ``sizes``.
 
-    Returns a row for each path, with a ``reason`` where it has no class.
+    The user may have settled where the classes are: with ``roles`` for the levels of folders, or
+    by having ``chosen`` the CSV.
     """
-    folders = [
-        [_tidy(part) for part in path.split("/")[:-1] if not SPLIT_FOLDER.fullmatch(part)]
-        for path in paths
-    ]
-    depth = 0
-    while len({parts[depth] for parts in folders if len(parts) > depth}) == 1:
-        depth += 1
-    rows = [
-        {"label": parts[depth]} if len(parts) > depth else {"reason": "not in a class folder"}
-        for parts in folders
-    ]
-    table = pd.DataFrame(rows, columns=["label", "reason"]).assign(path=paths)
-    if table["label"].isna().all():
-        raise UserError(
-            "The images form a single class: put each class in a folder of its own, "
-            "or add a labels CSV with the columns file and label."
-        )
-    return table
-
-
-def read_table(content: bytes, name: str) -> pd.DataFrame | None:
-    """Read a labels CSV into columns file, label, patient and line. None if it is another table."""
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "cp1252", "utf_16"], threshold=1
-    ).best()
-    for delimiter in ",;\t|":
-        lines = io.StringIO(str(text or ""), newline=None)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        for header in reader:
-            columns = _columns(header)
-            if columns["file"] and columns["label"]:
-                if doubled := [role for role, found in columns.items() if len(found) > 1]:
-                    both = " and ".join(header[i] for i in columns[doubled[0]])
-                    raise UserError(
-                        f"In {name}, {both} could each be the {doubled[0]}: rename one."
-                    )
-                # An apostrophe before a sign only tells a spreadsheet that text follows.
-                rows = [
-                    {
-                        role: re.sub(r"^'(?=[-=+@])", "", _tidy("".join(row[at[0] : at[0] + 1])))
-                        for role, at in columns.items()
-                        if at
-                    }
-                    | {"line": reader.line_num}
-                    for row in reader
-                    if row != header
-                ]
-                table = pd.DataFrame(rows, columns=[*(r for r in columns if columns[r]), "line"])
-                return table[table["file"] != ""]
-            if reader.line_num > 20:
-                break
-    return None
-
-
-def _columns(header: list[str]) -> dict[str, list[int]]:
-    """Where each role's heading stands. The role's own name wins over its synonyms."""
-    words = [re.sub(r"[\W_]", "", heading).lower() for heading in header]
-    return {
-        role: [i for i, word in enumerate(words) if word == role]
-        or [i for i, word in enumerate(words) if re.fullmatch(pattern, word)]
-        for role, pattern in HEADINGS.items()
+    layout = folders.read(paths, store.root, roles)
+    reading = Reading(layout.table.copy(), doubt=layout.doubt)
+    reading.sources = {
+        r: "the folder and file names" for r in ROLES if layout.table[r].notna().any()
     }
+    index, found = tables.Index(paths if sizes else []), []
+    for name, size in sizes.items():
+        # A competition's sample submission has made-up labels for the test images.
+        is_sample = "submission" in name.lower() and not chosen
+        if not is_sample and (table := tables.read(store, name, size, index)):
+            found.append(table)
+        else:
+            reading.notes.append(f"{name} was not used: it gives no class or patient of an image.")
+    if chosen and not (found and "label" in found[0].rows):
+        raise UserError(f"No line of {next(iter(sizes))} has the headings file and label.")
+    if not chosen:
+        found = [t for t in found if _agrees(t, layout, reading, "{label}" in roles, store)]
+    for table in found:
+        part = folders.part_named(PurePosixPath(table.name).stem, loosely=True)
+        if part and "split" not in table.rows and "split" not in reading.sources:
+            table.rows["split"], table.headings["split"] = part, ""
+    for role in ROLES:
+        if givers := [table for table in found if role in table.rows]:
+            _take(role, givers, found, reading)
+    _finish(reading, layout)
+    return reading
 
 
-def from_tables(store: Store, tables: list[str], paths: list[str]) -> pd.DataFrame | None:
-    """Label the images from those CSV files that are labels tables. None if none is.
+def _agrees(
+    table: tables.Table, layout: folders.Layout, reading: Reading, settled: bool, store: Store
+) -> bool:
+    """Whether to use a table that was merely found. Refuse one that contradicts the folders."""
+    rows = table.rows.join(layout.table.add_suffix(" of folder"), on="path")
+    if settled and "label" in table.rows:
+        reading.notes.append(f"The labels in {table.name} were not used.")
+        del table.rows["label"], table.headings["label"]
+    for role in [role for role in ("label", "split") if role in table.rows]:
+        both = rows.dropna(subset=[role, f"{role} of folder"])
+        ours, theirs = (both[column].map(plain) for column in (role, f"{role} of folder"))
+        # Folders with other names than the table's classes are batches. But a model's answers
+        # that nobody has corrected never outrank what may be the truth.
+        classes = layout.table["label"].dropna().map(plain)
+        rivals = role == "split" or ours.isin(classes).any() or table.corrected is False
+        if rivals and len(differing := both[ours != theirs]):
+            row, whose = differing.iloc[0], " (a model's answers)" * (table.corrected is False)
+            keep = shlex.quote(str(store.root / table.name))
+            ways = (
+                f"give {keep} as the path" if store.root.is_dir() else "unpack the zip and give it"
+            )
+            raise UserError(
+                f"{table.name}{whose} and the folder names disagree on {len(differing):,} images: "
+                f"{row['path']} is {row[role]} on {row['place']}, but lies in "
+                f"{row[f'{role} of folder']}. To use the table, {ways}. To use the folders, move "
+                "the table out."
+            )
+        if role == "label" and table.corrected is False and len(both):
+            reading.notes.append(f"{table.name} was not used: it holds a model's answers.")
+            return False
+    return bool(table.headings)
 
-    Returns a row for each image and for each missing file, with a ``reason`` where it is unusable.
-    """
-    by_name = defaultdict(list)
-    for path in paths:
-        file = PurePosixPath(_tidy(path).casefold())
-        for key in (file.name, file.stem):
-            by_name[key].append(path)
-    rows, found = [], False
-    for name in tables:
-        content = store.read(name)
-        table = read_table(content, name)
-        if table is None:
-            if any(ending.encode() in content.lower() for ending in IMAGE_ENDINGS):
-                raise UserError(
-                    f"{name} lists images, but no line of it has the headings file and label: "
-                    "add them (and patient, if known), or move the table out of the folder."
-                )
-            continue
-        found = True
-        for row in table.to_dict("records"):
-            place = f"line {row.pop('line')} of {name}"
-            written = row.pop("file").replace("\\", "/")
-            matches = _matches(written, name, by_name)
-            if len(matches) > 1:
-                raise UserError(
-                    f"{written} on {place} could be {matches[0]} or {matches[1]}: give its path."
-                )
-            blank = [role for role in ("label", "patient") if row.get(role) == ""]
-            if not matches:
-                row["reason"] = f"named on {place}, but there is no such image"
-            elif blank:
-                row["reason"] = f"no {blank[0]} on {place}"
-            rows.append(row | {"path": matches[0] if matches else written})
-    if not found:
-        return None
-    listed = {row["path"] for row in rows}
-    rows += [
-        {"path": path, "reason": "not in the labels CSV"} for path in paths if path not in listed
-    ]
-    table = pd.DataFrame(rows, columns=["path", "label", "patient", "reason"], dtype=object)
-    # "Blast" and "blast." are one class; "P7" and "p7", or "007" and "7.0", are one patient.
+
+def _take(
+    role: str, givers: list[tables.Table], found: list[tables.Table], reading: Reading
+) -> None:
+    rows = pd.concat([table.rows.assign(table=table.name) for table in givers], ignore_index=True)
+    given = rows[rows["found"] & rows[role].notna()].assign(plain=lambda r: r[role].map(plain))
+    reasons = {}
+    for path, claims in given[given.groupby("path")["plain"].transform("nunique") > 1].groupby(
+        "path"
+    ):
+        if claims["table"].nunique() > 1:
+            said = " but ".join(
+                f"{row[role]} on {row['place']}" for _, row in claims[:3].iterrows()
+            )
+            raise UserError(f"{path} is {said}. Give the right table as the path, or move one out.")
+        verb = "is labelled" if role == "label" else f"has the {role}"
+        reasons[path] = f"the same image {verb} {' and '.join(sorted(set(claims[role])))}"
+    values = given.drop_duplicates("path").set_index("path")[role]
+    places = rows.drop_duplicates("path").set_index("path")
+    reasons |= {p: f"no {role} on {at}" for p, at in places["place"].drop(values.index).items()}
+    missing = places.loc[~places["found"], "place"]
+    reasons |= {path: f"named on {at}, but there is no such image" for path, at in missing.items()}
+    table = reading.table.reindex(
+        [*reading.table.index, *missing.index.difference(reading.table.index)]
+    )
+    # A table without this column vouches for its images all the same.
+    listed = {path for t in (givers if role == "label" else found) for path in t.rows["path"]}
+    unlisted = "not in the labels CSV" if role == "label" else f"not in {givers[0].name}"
+    reasons |= {path: unlisted for path in table.index if path not in listed}
+    if role == "label":  # why the folders gave no class no longer matters
+        table["reason"] = None
+    table["reason"] = table["reason"].fillna(pd.Series(reasons, dtype=object))
+    table[role], reading.table = values, table
+    reading.sources[role] = ", ".join(_source(table, role) for table in givers)
+    if role == "label":
+        reading.from_table, reading.doubt = True, ""
+
+
+def _source(table: tables.Table, role: str) -> str:
+    column = f" (column {table.headings[role]})" * bool(table.headings[role])
+    unchecked = role == "label" and table.corrected is False
+    return table.name + column + ", which holds a model's answers, none of them changed" * unchecked
+
+
+def _finish(reading: Reading, layout: folders.Layout) -> None:
+    table = reading.table
     labels = table["label"].dropna()
-    plain = labels.map(lambda label: unicodedata.normalize("NFKC", label).casefold().rstrip("."))
-    spelling = labels.groupby(plain).transform(lambda same: same.mode()[0])
-    patients = table["patient"].dropna().map(lambda p: re.sub(r"^0+|\.0$", "", p.casefold()))
-    return table.assign(label=spelling, patient=patients).sort_values("path", kind="stable")
+    spelling = labels.groupby(labels.map(plain)).transform(lambda same: min(same.mode(), key=len))
+    table["label"], table["patient"] = spelling, table["patient"].dropna().map(plain)
+    table.loc[table["label"].isna() & table["reason"].isna(), "reason"] = "not in a class folder"
+    usable = table[table["reason"].isna()]
+    parts = usable["split"].fillna("train")
+    if parts.nunique() < 2 or "train" not in set(parts):
+        reading.sources.pop("split", None)
+    table["split"] = parts if "split" in reading.sources else None
+    shared = table["split"].groupby(table["patient"]).nunique().loc[lambda count: count > 1]
+    if len(shared):
+        raise UserError(
+            f"The split in {reading.sources['split']} has cells of one patient or slide on both "
+            f"sides ({folders.few(shared.index)}, by {reading.sources['patient']}), which would "
+            "flatter every score. Move them to one side, or leave the split unused: call its "
+            "column _split, or put {other} for its level of folders in a path such as "
+            "cells/{other}/{label}."
+        )
+    if layout.pooled and "patient" not in reading.sources and not reading.from_table:
+        reading.notes.append(
+            f"Subfolders such as {layout.pooled} are pooled. If they are patients or slides, say "
+            "so with a path such as cells/{label}/{patient}."
+        )
+    if not reading.doubt and not reading.from_table and labels.empty:
+        seen = layout.table["patient"].notna().any()
+        reading.doubt = (
+            "The images form a single class: put each class in a folder of its own, or add a "
+            "labels CSV with the columns file and label."
+            + " The folders look like patients; cells/{label} makes them classes."
+            * bool(seen)
+        )
 
 
-def _matches(written: str, table: str, by_name: dict[str, list[str]]) -> list[str]:
-    """The images that a CSV's entry can mean: the one beside the table, or the closest by path."""
-    wanted = PurePosixPath(written.casefold())
-    candidates = by_name.get(wanted.name, [])
-    beside = PurePosixPath(table).parent / written
-    if exact := [path for path in candidates if PurePosixPath(path) == beside]:
-        return exact
-    folders = wanted.parent.parts[::-1]
-    fits = {}
-    for path in candidates:
-        own = PurePosixPath(_tidy(path).casefold()).parent.parts[::-1]
-        if all(a == b for a, b in zip(folders, own, strict=False)):
-            fits[path] = min(len(folders), len(own))
-    return [path for path, shared in fits.items() if shared == max(fits.values())]
+def plain(text: str) -> str:
+    """One spelling for "Blast" and "blast.", for "P7" and "p7", and for "007" and "7.0"."""
+    text = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", text)

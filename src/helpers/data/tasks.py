@@ -55,7 +55,7 @@ def load_task(
         filled = usual and all(counts.get(code, 0) >= ENOUGH for code in usual)
         largest = counts.sort_values(ascending=False, kind="stable").index[: LARGEST[task]]
         classes = usual if filled else list(largest)
-    return _drop_tiny(cells.select(classes).sample(per_class, seed))
+    return drop_tiny(cells.select(classes).sample(per_class, seed), "group")
 
 
 def _keep_listed(cells: Cells, listed: Path) -> Cells:
@@ -70,10 +70,12 @@ def _keep_listed(cells: Cells, listed: Path) -> Cells:
     return cells[names.isin(wanted).to_numpy()]
 
 
-def _drop_tiny(cells: Cells) -> Cells:
-    groups = cells.table.groupby("label")["group"].transform("nunique")
+def drop_tiny(cells: Cells, by: str) -> Cells:
+    """Leave out and name the classes with too few distinct values in the column ``by``."""
+    groups = cells.table.groupby("label")[by].transform("nunique")
     tiny = cells.table[groups < FEWEST_GROUPS]
-    why = f"has under {FEWEST_GROUPS} distinct cells or patients, too few to split"
+    kinds = "cells or patients, too few to split" if by == "group" else "cells"
+    why = f"has under {FEWEST_GROUPS} distinct {kinds}"
     kept = cells[(groups >= FEWEST_GROUPS).to_numpy()]
     if len(kept.classes) < 2:
         cause = f"class {tiny['label'].iloc[0]} {why}" if len(tiny) else "only one was chosen"

@@ -1,7 +1,6 @@
-"""Trials: fits and their held-out predictions, run in parallel and cached by ``helpers.jobs``."""
+"""Methods on splits of cells, and the tables of their predictions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,13 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
+from helpers.classifier import Measured, Measuring
 from helpers.data.cells import Cells
-from helpers.dry_run import Pending
-from helpers.fitting import fit, predict, timed, trial
-from helpers.jobs import compute
+from helpers.images import Images
 from helpers.splits import Split
-
-__all__ = ["apply", "compute", "fit", "fitted", "measure", "run", "tabulate"]
+from helpers.trials.dry_run import Pending
+from helpers.trials.fitting import predict, timed, trial
+from helpers.trials.jobs import compute
 
 CELLS_A_JOB = 256
 
@@ -36,10 +35,19 @@ def measure(describe: Callable[[Cells], pd.DataFrame], cells: Cells) -> pd.DataF
     return table
 
 
-def tabulate(test: Cells, probabilities: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
-    """A row for each test cell: id, group, truth, predicted, and ``p(CODE)`` for each class."""
+def tabulate(
+    test: Cells,
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    predicted: np.ndarray | None = None,
+) -> pd.DataFrame:
+    """A row for each test cell: id, group, truth, predicted, and ``p(CODE)`` for each class.
+
+    Unless it is given, the prediction is the most probable class.
+    """
     table = test.table[["id", "group", "label"]].rename(columns={"label": "truth"})
-    table["predicted"] = np.asarray(classes)[probabilities.argmax(axis=1)]
+    best = np.asarray(classes)[probabilities.argmax(axis=1)] if predicted is None else predicted
+    table["predicted"] = best.astype(str)
     return table.join(pd.DataFrame(probabilities, columns=[f"p({code})" for code in classes]))
 
 
@@ -66,19 +74,18 @@ def run(
     pandas.DataFrame
         The columns of :func:`tabulate`, after ``by`` and ``fold``. Each row repeats its trial's
         ``fit_seconds`` and ``predict_seconds`` on one core, and its number of ``parameters``.
+        A classifier without ``predict_proba`` has NaN for its probabilities.
     """
     plan, calls = [], []
     for name, method in methods.items():
-        inputs, seconds = _inputs(method, cells)
+        measured = _measured(method, cells)
+        seconds = 0.0 if measured is None else measured.attrs["seconds"]
         for fold, (train, test) in enumerate(splits):
-            calls.append(_call(method, cells, inputs, (train, test), fold, keep and fold == 0))
+            calls.append(_call(method, cells, measured, (train, test), fold, keep and fold == 0))
             plan.append((name, fold, train, test, seconds))
     tables = []
     for (name, fold, train, test, seconds), result in zip(plan, compute(calls), strict=True):
-        table, costs = (
-            tabulate(cells[test], result["probabilities"], result["classes"]),
-            result["costs"],
-        )
+        table, costs = tabulate(cells[test], **result["answers"]), result["costs"]
         costs["fit_seconds"] += seconds * len(train)
         costs["predict_seconds"] += seconds * len(test)
         keys = {by: name} if isinstance(by, str) else dict(zip(by, name, strict=True))
@@ -90,7 +97,7 @@ def fitted(
     methods: Mapping[str, BaseEstimator], cells: Cells, split: Split
 ) -> dict[str, BaseEstimator]:
     """Each method, fitted to the training cells of ``split`` as in :func:`run`'s first fold."""
-    calls = [_call(m, cells, _inputs(m, cells)[0], split, 0, True) for m in methods.values()]
+    calls = [_call(m, cells, _measured(m, cells), split, 0, True) for m in methods.values()]
     return {name: result["model"] for name, result in zip(methods, compute(calls), strict=True)}
 
 
@@ -98,36 +105,39 @@ def apply(models: Mapping[str, BaseEstimator], tests: Mapping[str, Cells]) -> pd
     """Let fitted models name several sets of cells: ``method``, ``test``, then :func:`tabulate`."""
     plan = [(name, test) for name in models for test in tests]
     calls = [
-        partial(predict, models[name], _inputs(models[name], tests[test])[0][:])
+        partial(predict, models[name], _inputs(tests[test], _measured(models[name], tests[test])))
         for name, test in plan
     ]
     tables = {
-        (name, test): tabulate(tests[test], probabilities, models[name].classes_)
-        for (name, test), probabilities in zip(plan, compute(calls, "Predictions"), strict=True)
+        (name, test): tabulate(tests[test], **answers)
+        for (name, test), answers in zip(plan, compute(calls, "Predictions"), strict=True)
     }
     return (
         pd.concat(tables, names=["method", "test", None]).reset_index([0, 1]).reset_index(drop=True)
     )
 
 
-def _inputs(method: BaseEstimator, cells: Cells) -> tuple[Any, float]:
-    """What a method measures on each cell alone is measured once, for all folds and methods."""
-    if not hasattr(type(method), "describer"):
-        return cells, 0.0
-    table = measure(method.describer(), cells)
-    if getattr(method, "sees_pixels", False) and not isinstance(table, Pending):
-        return replace(cells, table=cells.table.join(table)), table.attrs["seconds"]
-    return table.iloc, table.attrs["seconds"]
+def _measured(method: BaseEstimator, cells: Cells) -> pd.DataFrame | None:
+    return measure(method.measurement(), cells) if isinstance(method, Measuring) else None
+
+
+def _inputs(cells: Cells, measured: pd.DataFrame | None, rows: Any = slice(None)) -> Images:
+    return cells[rows] if measured is None else Measured(cells[rows], measured.iloc[rows])
 
 
 def _call(
-    method: BaseEstimator, cells: Cells, inputs: Any, split: Split, fold: int, keep: bool
+    method: BaseEstimator,
+    cells: Cells,
+    measured: pd.DataFrame | None,
+    split: Split,
+    fold: int,
+    keep: bool,
 ) -> Callable[[], dict[str, Any]]:
     train, test = split
     if np.intersect1d(cells.groups[train], cells.groups[test]).size:
         raise ValueError("A split has one patient, or copies of one image, on both sides.")
-    seeded = _reseeded(method, fold)
-    return partial(trial, seeded, inputs[train], cells.labels[train], inputs[test], keep)
+    known, asked = (_inputs(cells, measured, rows) for rows in split)
+    return partial(trial, _reseeded(method, fold), known, cells.labels[train], asked, keep)
 
 
 def _reseeded(method: BaseEstimator, offset: int) -> BaseEstimator:

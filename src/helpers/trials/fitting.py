@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from helpers.classifier import CellClassifier
+
 T = TypeVar("T")
 
 
@@ -18,24 +20,33 @@ def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
 
 def fit(method: BaseEstimator, images: Any, labels: np.ndarray, **options: Any) -> BaseEstimator:
     """Fit a fresh copy of ``method``. Give this to ``trials.compute`` to keep the fitted model."""
-    return clone(method).fit(images, labels, **options)
+    model = clone(method)
+    model.fit(images, labels, **options)
+    return model
 
 
-def predict(model: BaseEstimator, images: Any) -> np.ndarray:
-    """A fitted model's probabilities."""
-    return model.predict_proba(images)
+def predict(model: BaseEstimator, images: Any) -> dict[str, Any]:
+    """What ``trials.tabulate`` takes. A model that gives no probabilities has NaN for them."""
+    kind: Any = type(model)
+    own_rule = getattr(kind, "predict", CellClassifier.predict) is not CellClassifier.predict
+    predicted = np.asarray(model.predict(images)) if own_rule else None
+    if hasattr(model, "predict_proba"):
+        chances, classes = np.asarray(model.predict_proba(images)), model.classes_
+    else:
+        classes = model.classes_ if hasattr(model, "classes_") else np.unique(np.array(predicted))
+        chances = np.full((len(images), len(classes)), np.nan)
+    return {"probabilities": chances, "classes": classes, "predicted": predicted}
 
 
 def trial(
     method: BaseEstimator, train: Any, labels: np.ndarray, test: Any, keep: bool
 ) -> dict[str, Any]:
-    """One fit and its held-out probabilities, and with ``keep`` the fitted model."""
+    """One fit and its held-out answers, and with ``keep`` the fitted model."""
     model, fit_seconds = timed(fit, method, train, labels)
-    probabilities, predict_seconds = timed(predict, model, test)
+    answers, predict_seconds = timed(predict, model, test)
     costs = {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds}
     return {
-        "probabilities": probabilities,
-        "classes": model.classes_,
+        "answers": answers,
         "costs": costs | {"parameters": getattr(model, "n_parameters_", np.nan)},
         "model": model if keep else None,
     }

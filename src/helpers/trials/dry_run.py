@@ -2,18 +2,26 @@
 
 import pickle
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from helpers.classifier import Measured
 from helpers.data.cells import Cells
 
-#: In a dry run, each call met so far: its description, and whether it is cached.
-LISTED: list[tuple[str, bool]] | None = None
-_SEEN: set[object] = set()
+
+@dataclass
+class Listing:
+    """Whether this is a dry run, and each call met in it: its description, and if it is cached."""
+
+    active: bool = False
+    calls: dict[str, tuple[str, bool]] = field(default_factory=dict)
+
+
+LISTING = Listing()
 
 
 class Pending:
@@ -36,12 +44,10 @@ class Pending:
         return self._origin
 
 
-def note(call: Callable[[], object], path: Path) -> Any:
+def note(call: Callable[[], object], name: str, result: bytes | None) -> Any:
     """List the call, and return its cached result or a pending one."""
-    if LISTED is not None and path not in _SEEN:
-        _SEEN.add(path)
-        LISTED.append((describe(call), path.exists()))
-    return pickle.loads(path.read_bytes()) if path.exists() else Pending(path.name)
+    LISTING.calls[name] = describe(call), result is not None
+    return pickle.loads(result) if result else Pending(name)
 
 
 def describe(value: object) -> str:
@@ -51,6 +57,6 @@ def describe(value: object) -> str:
         return f"{describe(value.func)}({', '.join(filter(None, parts))})"
     if isinstance(value, BaseEstimator):
         return " ".join(value.__repr__(N_CHAR_MAX=2000).split())
-    if isinstance(value, Cells | pd.DataFrame):
+    if isinstance(value, Cells | Measured | pd.DataFrame):
         return f"{len(value):,} cells"
     return value if isinstance(value, str) else getattr(value, "__name__", "")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from helpers.data.cells import Cells
+from helpers.storage import book_home
 
 # The build names a folder in this variable when it records a chapter.
 RECORD_INTO = "MARROWBOOK_RECORD_INTO"
@@ -20,10 +21,11 @@ class Study:
 
     def recorded(self, name: str, index: list[str] | None = None) -> pd.DataFrame | None:
         """The recorded table of this name, or None if the study has not been recorded."""
-        path = self.folder / f"{name}.csv"
-        if not path.exists():
+        try:
+            path = self.folder / f"{name}.csv"
+            return pd.read_csv(path, index_col=index, keep_default_na=False, na_values=[""])
+        except FileNotFoundError:
             return None
-        return pd.read_csv(path, index_col=index, keep_default_na=False, na_values=[""])
 
     def source(self) -> str:
         """Say which cells the recorded numbers came from."""
@@ -37,12 +39,12 @@ class Study:
 class Record(Study):
     """One chapter's recorded tables, and the way to offer this run's tables for recording.
 
-    A notebook runs in ``notebooks/`` or ``book/``, so the tables are in ``../book/results``.
+    The tables are in ``book/results`` of the folder ``book``, by default ``storage.book_home()``.
     ``studies`` has the chapter's own study, and then those on further sets.
     """
 
-    def __init__(self, chapter: str, cells: Cells) -> None:
-        super().__init__(Path("../book/results") / chapter)
+    def __init__(self, chapter: str, cells: Cells, book: Path | None = None) -> None:
+        super().__init__((book or book_home()) / "book" / "results" / chapter)
         self.studies = [Study(folder) for folder in sorted(self.folder.parent.glob(f"{chapter}*"))]
         self.cells = cells
         about = {"data": cells.name, "cells": len(cells), "classes": " ".join(cells.classes)}

@@ -1,4 +1,4 @@
-"""An echo state network that watches a cell turn (Kainz et al. 2017)."""
+"""The classifier: its settings, how it shows a turning cell to the reservoir, and its readout."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -11,8 +11,7 @@ from scipy.spatial import KDTree
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from helpers.images import Images
-from helpers.reservoir import (
+from helpers.esn.reservoir import (
     Reservoir,
     Step,
     add_rows,
@@ -20,7 +19,8 @@ from helpers.reservoir import (
     recurrent_weights,
     solve_readout,
 )
-from helpers.rotation import RotationClassifier, disc, disc_points, turn
+from helpers.esn.rotation import RotationClassifier, disc, disc_points, turn
+from helpers.images import Images
 
 #: Experiment 4 of the paper: ``RotationESN(**PAPER)``.
 PAPER: dict[str, Any] = {
@@ -120,7 +120,7 @@ class RotationESN(RotationClassifier):
 
     Attributes
     ----------
-    reservoirs_ : list of helpers.reservoir.Reservoir
+    reservoirs_ : list of helpers.esn.reservoir.Reservoir
     readouts_ : list of numpy.ndarray
         For each reservoir, shape ``(classes, features)``, over ``[1, states]`` or, if ``direct``,
         ``[1, states, inputs]``.

@@ -1,8 +1,8 @@
 """The one Keras training loop.
 
-Tracing a network into a TensorFlow graph can take longer than training it. So each architecture
-is traced once in a process, and a fitted classifier owns only its weights, which it loads into
-the shared graph when it needs them.
+Tracing a network into a TensorFlow graph can take longer than training it. So each of the package's
+architectures is traced once in a process, and a fitted classifier owns only its weights, which it
+loads into the shared graph when it needs them. A network with a user's code is traced for each fit.
 """
 
 import random
@@ -21,8 +21,9 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from helpers.classifier import CellClassifier
+from helpers.fingerprint import describe
 from helpers.images import Images
-from helpers.optimizers import SGD, Adam
+from helpers.networks.optimizers import SGD, Adam
 from helpers.progress import progress
 
 Loss = Callable[[keras.Model, tf.Tensor, tf.Tensor], tf.Tensor]
@@ -83,12 +84,21 @@ def seeded(seed: int) -> Iterator[None]:
             random.setstate(state)
 
 
-@lru_cache(maxsize=8)
 def _graph(
-    build: Callable[..., keras.Model], loss: Loss, optimizer: type[SGD], **shape: Any
+    build: Callable[..., keras.Model], loss: Loss, optimizer: type[SGD], shape: dict[str, Any]
 ) -> Graph:
-    with seeded(0):
-        return Graph(build(**shape), loss, optimizer)
+    about = describe((build, loss, optimizer, shape))
+    slot = _slot(about.digest) if about.only_ours else []
+    if not slot:
+        with seeded(0):
+            slot.append(Graph(build(**shape), loss, optimizer))
+    return slot[0]
+
+
+@lru_cache(maxsize=8)
+def _slot(fingerprint: str) -> list[Graph]:
+    """The place of the one graph with this fingerprint."""
+    return []
 
 
 def _weights(model: keras.Model) -> list[np.ndarray]:
@@ -118,6 +128,7 @@ class NeuralClassifier(CellClassifier):
     random_state: int | None
     optimizer = "adam"
     warm_start = False
+    _traced: Graph | None = None
 
     def fit(
         self, images: Images, labels: ArrayLike, watch: tuple[Images, ArrayLike] | None = None
@@ -142,7 +153,7 @@ class NeuralClassifier(CellClassifier):
         if not (self.warm_start and hasattr(self, "weights_")):
             self.weights_ = self._fresh_weights(seed)
         rates = self._rates(steps=epochs * -(-len(inputs) // self.batch_size))
-        history, count = [], 0
+        history, count, self._traced = [], 0, None
         with self.loaded() as graph:
             graph.optimizer.reset()
             for epoch in progress(range(1, epochs + 1), "Epochs"):
@@ -166,11 +177,15 @@ class NeuralClassifier(CellClassifier):
     @contextmanager
     def loaded(self) -> Iterator[Graph]:
         """Lend the shared graph, holding this classifier's weights. Its ``model`` is Keras's."""
-        build, shape = self._architecture()
         with _IN_USE:
-            graph = _graph(build, self._loss(), self._optimizer(), **shape)  # type: ignore[arg-type]
-            graph.load(self.weights_)
-            yield graph
+            if self._traced is None:
+                build, shape = self._architecture()
+                self._traced = _graph(build, self._loss(), self._optimizer(), shape)
+            self._traced.load(self.weights_)
+            yield self._traced
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_traced"}
 
     def _outputs(self, inputs: np.ndarray) -> np.ndarray:
         # In parts, since a view may be a copy and the inputs may not fit in memory.
@@ -239,4 +254,4 @@ class NeuralClassifier(CellClassifier):
 
     @abstractmethod
     def _architecture(self) -> tuple[Callable[..., keras.Model], dict[str, Any]]:
-        """The function that builds the network, and its hashable arguments."""
+        """The function that builds the network, and its arguments."""

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from helpers.optimizers import Adam
+from helpers.networks.optimizers import Adam
 
 MOMENTUM, SPEED, DECAY = 0.9, 20 / 3, 0.2
 

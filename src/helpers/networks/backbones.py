@@ -13,7 +13,7 @@ import numpy as np
 from keras import layers, ops
 
 from helpers.cnn import batch_norm
-from helpers.training import seeded
+from helpers.networks.training import seeded
 
 STOCK = {"xception": keras.applications.Xception, "resnet50": keras.applications.ResNet50}
 

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from helpers.backbones import copy_weights, lean, stock_backbone
+from helpers.networks.backbones import copy_weights, lean, stock_backbone
 
 RESNET_WEIGHTS = "timm/resnet50.a1_in1k"
 

@@ -3,12 +3,12 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
-from helpers import IMPORTED_AT
+from helpers import imported
 from helpers.errors import UserError
-from helpers.fingerprint import PACKAGE, versions
+from helpers.fingerprint import code, versions
 
 T = TypeVar("T")
 SCHEDULER = "MARROWBOOK_SCHEDULER"
@@ -46,18 +46,16 @@ def run(address: str, work: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -
             yield future.result()
 
 
-@cache
 def code_version() -> str:
     """A digest of this package's code and of the versions of the libraries that compute."""
-    files = sorted(PACKAGE.rglob("*.py"))
-    content = b"".join([*(file.read_bytes() for file in files), repr(versions()).encode()])
-    return hashlib.sha256(content).hexdigest()
+    files = sorted(imported.PACKAGE.rglob("*.py"))
+    digests = [code.syntax(file.read_bytes()).digest for file in files]
+    return hashlib.sha256(repr((digests, versions())).encode()).hexdigest()
 
 
-def _checked(code: str, work: Callable[..., T], *job: Any) -> T:
+def _checked(version: str, work: Callable[..., T], *job: Any) -> T:
     """Refuse to work with other code than the build's, whose fingerprint the result would get."""
-    edited = max(file.stat().st_mtime for file in PACKAGE.rglob("*.py")) > IMPORTED_AT
-    if edited or code != code_version():
+    if version != code_version() or code.edited(imported.loaded()):
         raise UserError(
             "A Dask worker has other code or library versions than this build. "
             "Install the same ones there, and restart it."

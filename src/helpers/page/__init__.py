@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from helpers import plots
 from helpers.data.catalog import SETS
 from helpers.data.cells import Cells
-from helpers.results import Record, describe
+from helpers.page.results import Record, describe
 
 AS_TEXT = "tex2jax_ignore mathjax_ignore"
 
@@ -34,7 +34,7 @@ def table(frame: pd.DataFrame | pd.Series | None, caption: str = "", digits: int
 
 
 def banner(cells: Cells, profile: str) -> None:
-    """Say which cells and profile made this page, and how many files were left out."""
+    """Say which cells and profile made this page, what was read, and what was left out."""
     made = f"This run: {describe(cells.name, len(cells), len(cells.classes))}, profile {profile}."
     if cells.name == "drawn":
         made += (
@@ -43,6 +43,8 @@ def banner(cells: Cells, profile: str) -> None:
         )
     elif cells.name in SETS:
         made += f" {SETS[cells.name].credit}."
+    if cells.name != "drawn":
+        made += f" {' '.join(cells.facts())}"
     if len(cells.skipped):
         made += f" Files left out: {len(cells.skipped):,}."
     kind = "warning" if cells.name == "drawn" else "note"

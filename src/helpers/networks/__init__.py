@@ -1,0 +1,1 @@
+"""What the Keras methods share: the training loop, optimizers, augmentation and backbones."""

@@ -1,0 +1,7 @@
+"""Trials: fits and their held-out predictions, run in parallel and cached."""
+
+from helpers.trials.fitting import fit
+from helpers.trials.jobs import compute
+from helpers.trials.running import apply, fitted, measure, run, tabulate
+
+__all__ = ["apply", "compute", "fit", "fitted", "measure", "run", "tabulate"]
