@@ -61,7 +61,8 @@ def work(root):
     planted = np.flatnonzero(np.char.endswith(cells.ids, "00.jpg"))
     found = (cells.groups[planted] == cells.groups[planted - 99]).sum()
     print(
-        f"{len(cells):,} cells: audit {loaded - start:.0f} s, {found} of {len(planted)} copies found, "
+        f"{len(cells):,} cells: audit {loaded - start:.0f} s, "
+        f"{found} of {len(planted)} copies found, "
         f"load again {again - loaded:.1f} s, features {each:.2f} ms a cell",
         end=", ",
     )
