@@ -12,6 +12,7 @@ parts:
       - file: book/06-comparison
   - caption: Manual
     chapters:
+      - file: book/verdicts
       - file: book/building
       - file: book/own-cells
       - file: book/full-size

@@ -17,12 +17,15 @@ study:
     per_class: 1000
     test_share: 0.4
     units: [200, 500, 1000, 2000, 3000, 4000]
-    repeats: [2, 2, 2, 1, 1, 1]
+    repeats: [5, 5, 5, 5, 5, 5]
+    seeds: 5
     n_folds: 10
     trees: [4, 16, 64, 128]
     small_units: 1000
     our_units: null
     source_cells: 31
+    other_data: mll
+    needs: {other_data: [mll]}
   03-embedding: &embedding
     <<: *marrow
     masks: wbc-masks
@@ -67,6 +70,7 @@ study:
     by_set:
       pbc: {per_class: 400, untuned: true, other_data: null, final_task: all}
     budget:
+      esn: {round_blur: false}
       siamese: {epochs: 20}
       real-cnn: {epochs: 20}
       quaternion-cnn: {epochs: 20}
@@ -85,7 +89,6 @@ paper:
     per_class: 33
     augmented: true
     test_share: 0.34
-    repeats: [5, 5, 5, 5, 5, 5]
     forest_repeats: 5
   03-embedding:
     <<: [*all-marrow, *embedding]

@@ -26,8 +26,8 @@ def record(
         "versions": {"python": platform.python_version()} | versions(),
         "hardware": f"{os.cpu_count()} cores, {_processor()}, {platform.system()}",
     }
-    execute.execute(chapter, out, environment | {RECORD_INTO: str(tables)})
     (tables / "run.yml").write_text(yaml.safe_dump(origin, sort_keys=False), encoding="utf-8")
+    execute.execute(chapter, out, environment | {RECORD_INTO: str(tables)})
     (root / "book" / "results").mkdir(exist_ok=True)
     site.replace_folder(tables, root / "book" / "results" / name)
 

@@ -88,6 +88,9 @@ class RotationESN(RotationClassifier):
         Whether a pixel is three inputs or their mean.
     smooth
         Whether to turn a finer, blurred patch, which looks more alike at every angle.
+    round_blur
+        Whether that blur draws on the disc alone. Otherwise the rim takes in the patch's corners,
+        which hold other parts of the slide once the image is turned.
     relative
         Whether to shift the brightness so that the lightest eighth of every disc is equally light.
     crop
@@ -141,6 +144,7 @@ class RotationESN(RotationClassifier):
         size: int = 24,
         colour: bool = True,
         smooth: bool = True,
+        round_blur: bool = True,
         relative: bool = True,
         crop: float | None = None,
         steps: int = 45,
@@ -167,6 +171,7 @@ class RotationESN(RotationClassifier):
         self.size = size
         self.colour = colour
         self.smooth = smooth
+        self.round_blur = round_blur
         self.relative = relative
         self.crop = crop
         self.steps = steps

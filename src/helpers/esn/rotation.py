@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from functools import partial
 from numbers import Integral
 
 import numba
@@ -85,6 +86,7 @@ class RotationClassifier(CellClassifier):
     colour: bool
     smooth: bool
     crop: float | None
+    round_blur = False
 
     def predict_proba_turned(self, images: Images, angles: ArrayLike) -> np.ndarray:
         """Like ``predict_proba``, with each cell first turned counterclockwise.
@@ -130,7 +132,13 @@ class RotationClassifier(CellClassifier):
             patches = patches.mean(axis=3, keepdims=True)
         if self.smooth:
             # Interpolation blurs more at 45° than at 0°. A fine grid under a round blur hides that.
-            patches = gaussian_filter(patches, 2.6, mode="nearest", axes=(1, 2))
+            blur = partial(gaussian_filter, sigma=2.6, mode="nearest", axes=(1, 2))
+            if not self.round_blur:
+                return blur(patches)
+            radii = np.hypot(*np.indices((side, side)) - (side - 1) / 2)[None, ..., None]
+            inside = np.clip(side / 2 - radii, 0, 1).astype(np.float32)
+            weights = blur(inside, mode="constant")
+            patches = blur(patches * inside, mode="constant") / np.maximum(weights, 1e-6)
         return patches
 
     def _batches(self, n: int) -> list[np.ndarray]:

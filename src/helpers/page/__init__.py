@@ -1,6 +1,6 @@
 """What a chapter writes on its page besides figures. Text from users is always escaped."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from helpers import plots
 from helpers.data.catalog import SETS
 from helpers.data.cells import Cells
-from helpers.page.results import Record, describe
+from helpers.page.results import Record, Runs, describe
 
 AS_TEXT = "tex2jax_ignore mathjax_ignore"
 
@@ -54,6 +54,22 @@ def banner(cells: Cells, profile: str) -> None:
         rows = "".join(f"<li>{escape(f'{p}: {why}')}</li>" for p, why in cells.skipped.to_numpy())
         summary = "<summary>The files left out, and why</summary>"
         display(HTML(f'<details class="{AS_TEXT}">{summary}<ul>{rows}</ul></details>'))
+
+
+def each(
+    found: Runs, summarise: Callable[[pd.DataFrame], Any], caption: str, digits: int = 3
+) -> None:
+    """Write the table that ``summarise`` makes of each run's predictions."""
+    for title, predictions in found.items():
+        table(summarise(predictions), f"{caption}, {title}", digits)
+
+
+def panels(found: Runs, **layout: Any) -> list[tuple[Axes, pd.DataFrame]]:
+    """Start a figure with a titled panel for each run's table."""
+    axes = plots.panels(len(found), **layout)
+    for ax, title in zip(axes, found, strict=True):
+        ax.set_title(title.replace(" (", "\n").removesuffix(")"))
+    return list(zip(axes, found.values(), strict=True))
 
 
 def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None:
@@ -101,11 +117,8 @@ def runs(
     tables = {"this run": record.keep(name, frame)}
     for study in record.studies:
         if (found := study.recorded(name, index)) is not None:
-            tables[f"recorded study\n{study.source()}"] = found
-    axes = plots.panels(len(tables), **layout)
-    for ax, title in zip(axes, tables, strict=True):
-        ax.set_title(title)
-    return list(zip(axes, tables.values(), strict=True))
+            tables[f"recorded study ({study.source()})"] = found
+    return panels(tables, **layout)
 
 
 def confusions(record: Record, tables: dict[str, pd.DataFrame], columns: int = 2) -> None:

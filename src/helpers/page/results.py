@@ -1,16 +1,24 @@
-"""The recorded study: small tables in ``book/results``, which only the build writes."""
+"""The recorded study: predictions and tables in ``book/results``, which only the build writes."""
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
 from helpers.data.cells import Cells
-from helpers.storage import book_home
+from helpers.fingerprint import fingerprint, reads
+from helpers.page import predictions
+from helpers.storage import book_home, cache_home
+from helpers.trials.cache import RERUN
 
-# The build names a folder in this variable when it records a chapter.
+# When it records a chapter, the build names a folder in this variable. It has the study's name,
+# holds its run.yml, and takes the study's place once the chapter has run.
 RECORD_INTO = "MARROWBOOK_RECORD_INTO"
+THIS_RUN = "this run"
+Runs = dict[str, pd.DataFrame]
 
 
 class Study:
@@ -59,6 +67,34 @@ class Record(Study):
             named = any(table.index.names)
             table.to_csv(Path(folder) / f"{name}.csv", index=named, float_format="%.4g")
         return table
+
+    def experiment(
+        self, name: str, run: Callable[[], pd.DataFrame], probabilities: bool = False
+    ) -> Runs:
+        """The predictions that ``run`` returns, under "this run", and then each recorded study's.
+
+        A recording stores them at once. Where a study has those of the very same cells, settings
+        and code, they are used, and nothing is trained. ``probabilities`` keeps the ``p(CODE)``
+        columns.
+        """
+        found = {study: predictions.read(study.folder, name) for study in self.studies}
+        stored = {study: both for study, both in found.items() if both}
+        made_by = fingerprint((run, probabilities))
+        same = [both for both in stored.values() if both[1].get("fingerprint") == made_by]
+        if same and not os.environ.get(RERUN):
+            table, origin = same[0]
+        else:
+            with reads.Watch(cache_home()) as watch:
+                table = predictions.slim(run(), probabilities)
+            # The fingerprint does not cover files, other than libraries' hidden settings.
+            files = [path for path, was in watch.seen().items() if was and "/." not in path]
+            origin = {"fingerprint": None if files else made_by}
+        if into := os.environ.get(RECORD_INTO):
+            origin = yaml.safe_load(Path(into, "run.yml").read_text(encoding="utf-8")) | origin
+            for study in (Path(into), self.folder.with_name(Path(into).name)):
+                predictions.write(study, name, table, origin)
+        titled = {f"recorded study ({study.source()})": both[0] for study, both in stored.items()}
+        return {THIS_RUN: table} | titled
 
 
 def describe(name: str, count: int, classes: int) -> str:
