@@ -10,6 +10,7 @@ from urllib.error import URLError
 from urllib.request import urlopen
 
 import nbformat
+import pandas as pd
 import pytest
 import yaml
 from PIL import Image
@@ -172,6 +173,37 @@ def test_lab_serves_the_notebooks_with_this_python(book):
             server.terminate()
     assert "01-a.ipynb" in [entry["name"] for entry in listing["content"]]
     assert kernels["default"] == "python3"
+
+
+EXPERIMENTS = """from functools import partial
+from sklearn.dummy import DummyClassifier
+from helpers import splits, trials
+from helpers.data import load
+from helpers.page.results import Record
+
+cells = load(data).sample(3)
+record, folds = Record("01-a", cells), splits.folds(cells)
+dice = {"dice": DummyClassifier(strategy="uniform", random_state=epochs)}
+found = record.experiment("first", partial(trials.run, dice, cells, folds))
+print("|".join(found) + "|")"""
+
+
+def test_an_experiment_is_recorded_as_it_ends_and_is_not_trained_again(book, monkeypatch):
+    monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
+    write_chapter(book, "01-a", f"{EXPERIMENTS}\n1 / 0")
+    assert main(["build", "--profile", "study", "--only", "1"]) == 1
+    stored = pd.read_csv(book / "book/results/01-a/predictions/first.csv.gz")
+    assert list(stored)[:6] == ["method", "fold", "id", "truth", "predicted", "confidence"]
+    assert len(stored) == 30 and (stored["confidence"] == 0.1).all()
+
+    shutil.rmtree(book / "cache/trials")
+    write_chapter(book, "01-a", EXPERIMENTS)
+    build(book, "study", only=["1"])
+    assert "|recorded study (30 drawn cells, 10 classes)|" in answer(book)
+    assert not (book / "cache/trials").exists()
+    build(book, "study", only=["1"], overrides={"epochs": "6"})
+    assert len(list(book.glob("cache/trials/*"))) == 3
+    assert pd.read_csv(book / "book/results/01-a/predictions/first.csv.gz").equals(stored)
 
 
 def test_only_the_plain_study_is_recorded(book, monkeypatch):

@@ -252,3 +252,16 @@ def test_turned_prediction_checks_its_input():
 def test_importing_leaves_tensorflow_alone():
     code = "import sys, helpers.esn, helpers.forest; assert 'tensorflow' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_with_a_round_blur_the_corners_of_a_patch_do_not_matter(drawn):
+    cells = drawn.select(["LYT", "NGS"]).sample(6)
+    images = cells.images(96)
+    corners = np.hypot(*np.indices((96, 96)) - 47.5) >= 48
+    darkened = np.where(corners[..., None], np.uint8(0), images)
+    for round_blur in (True, False):
+        model = RotationESN(units=200, crop=1.0, round_blur=round_blur, random_state=0)
+        moved = model.fit(images, cells.labels).predict_proba(darkened) - model.predict_proba(
+            images
+        )
+        assert (abs(moved).max() < 1e-6) == round_blur

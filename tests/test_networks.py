@@ -91,6 +91,17 @@ def test_grad_cam_is_flat_at_the_last_layer_and_follows_shuffled_features(measur
     assert roughness(first.to_numpy()[:, model.order_]) < roughness(first.to_numpy()) / 2
 
 
+def test_xception_is_blind_to_the_last_row_and_column(measured):
+    table, labels = measured
+    model = EmbeddingNetwork(width=0.06, epochs=1).fit(table, labels)
+    inputs = tf.constant(model._inputs(table))
+    with model.loaded() as graph, tf.GradientTape() as tape:
+        tape.watch(inputs)
+        score = graph.model(inputs)[:, 0]
+    seen = tape.gradient(score, inputs).numpy().any(axis=(0, 3))
+    assert seen[:11, :11].all() and (~seen).sum() == 23
+
+
 def test_weights_carry_over_only_when_asked(measured):
     for warm in (False, True):
         model = EmbeddingNetwork("linear", epochs=5, warm_start=warm)

@@ -1,0 +1,52 @@
+"""The README and the front page say what ``book/results`` holds."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from helpers.book.findings import quote
+from helpers.page import predictions
+
+ROOT = Path(__file__).parents[1]
+ROLE = re.compile(r"\{study\}`(.*?)`")
+
+
+def findings(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.search(r"## Findings\n(.*?)\n## ", text, re.S)[1].strip()
+
+
+def test_the_readme_repeats_the_front_pages_findings():
+    filled = ROLE.sub(lambda role: quote(ROOT, role[1]), findings("book/index.md"))
+    unlinked = re.sub(r"\[(.*?)\]\(\d.*?\)", r"\1", filled).replace("](", "](book/")
+    assert findings("README.md") == unlinked
+
+
+def test_the_front_page_types_no_result_by_hand():
+    typed = re.sub(r"\(.*?\.(ipynb|md)\)|F1|95%", "", ROLE.sub("", findings("book/index.md")))
+    assert not re.findall(r"\d+", typed)
+
+
+def test_a_quote_is_one_cell_of_a_table(tmp_path):
+    (tmp_path / "book/results/s").mkdir(parents=True)
+    (tmp_path / "book/results/s/t.csv").write_text('a,b,c\n"x, y",1,-0.5\n"x, y",2,yes\n')
+    assert quote(tmp_path, "s/t: x, y, 1, c: .0%") == "−50%"
+    assert quote(tmp_path, "s/t: x, y, 2, c: s") == "yes"
+    with pytest.raises(ValueError):
+        quote(tmp_path, "s/t: x, y, c: s")
+
+
+def test_chapter_2s_verdict_follows_from_its_predictions():
+    table, _ = predictions.read(ROOT / "book/results/02-esn", "turning")
+    assert set(predictions.COLUMNS) <= set(table)
+    labels = table.set_index(["way", "method", "fold", "id"])["predicted"].sort_index()
+    kept = (labels["whole angle"] == labels["as they lie"]).groupby("method").mean()
+    verdicts = pd.read_csv(ROOT / "book/results/02-esn/verdicts.csv", index_col="claim")
+    difference = verdicts.loc["steadier than the forest", "difference"]
+    assert difference == pytest.approx(kept["network"] - kept["forest"], abs=1e-5)
+
+
+def test_the_record_stays_small():
+    assert sum(file.stat().st_size for file in ROOT.glob("book/results/**/*")) < 20e6

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import ttest_1samp
+
+from helpers.verdicts import Claim, judge, paired, verdict
+
+CLAIM = Claim("a", "b", "right", 0.01)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [
+        (0.002, 0.05, "holds"),
+        (-0.032, 0.013, "inconclusive"),
+        (-0.03, 0.009, "does not hold"),
+        (0.002, 0.008, "does not hold"),
+    ],
+)
+def test_the_rule(low, high, expected):
+    assert verdict(low, high, 0.01) == expected
+
+
+def simulate(rng, runs, groups, each, by_run, by_group):
+    """Two methods of equal merit, each with luck of its own in every run and on every patient."""
+    fold, cell = np.indices((runs, groups * each)).reshape(2, -1)
+    group, tables = cell // each, []
+    for method in "ab":
+        odds = 1.5 + rng.normal(0, by_run, runs)[fold] + rng.normal(0, by_group, groups)[group]
+        right = rng.random(len(odds)) < expit(odds)
+        columns = {"method": method, "fold": fold, "id": cell, "group": group, "right": right}
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables)
+
+
+@pytest.mark.parametrize("study", [(3, 300, 1, 0.5, 0), (5, 100, 1, 0, 2), (3, 8, 20, 0.2, 1)])
+def test_the_interval_covers_no_difference(study):
+    rng = np.random.default_rng(0)
+    found = pd.DataFrame(paired(simulate(rng, *study), CLAIM) for _ in range(150))
+    assert ((found["low"] < 0) & (found["high"] > 0)).mean() > 0.95 - 2.5 * np.sqrt(0.0475 / 150)
+
+
+def test_with_many_cells_it_is_the_paired_t_interval_over_runs():
+    table = simulate(np.random.default_rng(0), 4, 50_000, 1, 0.5, 0)
+    scores = table.groupby(["fold", "method"])["right"].mean().unstack()
+    expected = ttest_1samp(scores["a"] - scores["b"], 0).confidence_interval()
+    found = paired(table, CLAIM)
+    assert (found["low"], found["high"]) == pytest.approx(expected, abs=0.002)
+
+
+def test_a_clear_gain_holds_and_too_little_evidence_decides_nothing():
+    table = simulate(np.random.default_rng(0), 3, 1000, 1, 0, 0)
+    better = table.assign(right=table["right"] | (table["method"] == "a"))
+    assert judge(better, {"gain": CLAIM}).loc["gain", "verdict"] == "holds"
+    for little in (better.assign(group=0), table.assign(right=True).query("id < 30")):
+        assert judge(little, {"gain": CLAIM}).loc["gain", "verdict"] == "inconclusive"
+    for broken in (better.query("fold < 2"), better[1:]):
+        with pytest.raises(ValueError, match="the same cells in 3 runs"):
+            paired(broken, CLAIM)
