@@ -49,6 +49,11 @@ ON_DISK = {
         {"eight.pgm": "P2 1 1 255 NUMBER\n"},
         "import cv2\ndef thing(): return int(cv2.imread('eight.pgm')[0, 0, 0])",
     ),
+    "a joined path read in C": (
+        {"ten/a.pgm": "P2 1 1 255 NUMBER\n"},
+        "import cv2, pathlib\nD = pathlib.Path('ten')\n"
+        "def thing(): return int(cv2.imread(str(D / 'a.pgm'))[0, 0, 0])",
+    ),
     "a folder's files": (
         {"nine/NUMBER.txt": ""},
         "import os\ndef thing(): return max(int(name[0]) for name in os.listdir('nine'))",
@@ -67,10 +72,30 @@ IN_MEMORY = {
     "def thing(): return fs[-1]()",
     "a variable": "import os\nos.environ['MY_N'] = 'NUMBER'\n"
     "def thing(): return int(os.environ['MY_N'])",
+    "scikit-learn's settings": "import sklearn\nsklearn.set_config(working_memory=NUMBER)\n"
+    "def thing(): return sklearn.get_config()['working_memory']",
     "our constant": "from helpers import forest\nforest.SAMPLE = NUMBER\n"
     "def thing(): return forest.SAMPLE",
     "our method": "from helpers.forest import RotationForest as F\nF.pruned = lambda self: NUMBER\n"
     "def thing(): return F().pruned()",
+    "our array": "from helpers.segmentation import paper\npaper.LUMA[0] = NUMBER\n"
+    "def thing(): return int(paper.LUMA[0])",
+    "our function, wrapped": "import functools, inspect\nfrom helpers.esn import patches as m\n"
+    "m.swirl = functools.wraps(inspect.unwrap(m.swirl))(lambda: NUMBER)\n"
+    "def thing(): return m.swirl()",
+    "a module's choice": "import plain as m\nm.USE = [m.one, m.two, m.three][NUMBER - 1]\n"
+    "def thing(): return m.USE()",
+    "a module's class": "import plain\nplain.C.n = NUMBER\ndef thing(): return plain.C.n",
     "a module's computed value": "import plain\nplain.N = NUMBER\nthing = plain.get",
 }
-PLAIN = "import threading\nLOCK = threading.Lock()\nN = int('0')\ndef get(): return N"
+PLAIN = """
+import threading
+LOCK, N = threading.Lock(), int("0")
+def get(): return N
+def one(): return 1
+def two(): return 2
+def three(): return 3
+USE = get
+class C:
+    n = 2 * N
+"""

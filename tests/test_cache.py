@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 
@@ -76,7 +77,8 @@ def test_an_edit_in_memory_takes_effect(tmp_path, variables):
     cells = [(name, IN_MEMORY[name].replace("NUMBER", str(n)) + METHOD) for name, n in plan]
     answers = kernel(tmp_path, cells, MARROWBOOK_CACHE=str(tmp_path / "cache"), **variables)
     assert [answer[:2] for answer in answers] == [[number / 10] * 2 for _, number in plan]
-    assert answers[3::4] == answers[::4]  # going back to the first value finds the first trial
+    # Going back to the first value finds the first trial.
+    assert answers[3::4] == answers[::4]
 
 
 def test_a_running_kernel_refuses_a_stale_module_and_follows_a_reloaded_one(tmp_path, monkeypatch):
@@ -139,11 +141,13 @@ def test_the_package_as_imported_has_no_altered_setting():
     assert about.settings == {} and about.only_ours and len(about.files) > 60
 
 
-def test_what_cannot_be_described_is_run_again():
-    loop = [1]
+def test_a_cycle_is_described_and_what_cannot_be_is_run_here_each_time():
+    loop, locked = [1], [threading.Lock()]
     loop.append(loop)
-    assert trials.compute([partial(len, loop)]) == [2]
-    assert fingerprint(loop) != fingerprint(loop)
+    before = fingerprint(loop)
+    assert fingerprint(loop) == before and loop.insert(0, 2) is None and fingerprint(loop) != before
+    assert trials.compute([partial(len, loop), partial(len, locked)]) == [3, 1]
+    assert fingerprint(locked) != fingerprint(locked)
 
 
 def total(cells):

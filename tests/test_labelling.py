@@ -71,6 +71,7 @@ def test_train_says_what_it_read_and_spares_held_out_cells_and_tiny_classes(fold
 def test_no_output_replaces_an_input_and_a_bad_one_is_found_before_the_work(folder, capsys):
     assert main(["train", "features-svm", "known", "svm.model"]) == 0
     shutil.make_archive("known", "zip", "known")
+    Path("new/truth.csv").write_text("file,label\n-LYT 10.PNG,a\n")
     Path("alias").symlink_to("known.zip")
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     capsys.readouterr()
@@ -83,6 +84,8 @@ def test_no_output_replaces_an_input_and_a_bad_one_is_found_before_the_work(fold
     ]:
         assert main([*command, "--force"]) == 1
         assert "is an input" in capsys.readouterr().err
+    assert main(["label", "svm.model", "new", "new/truth.csv", "--force"]) == 1
+    assert "holds a person's labels" in capsys.readouterr().err
     assert main(["train", "features-svm", "known", "svm.model/inside/a/file"]) == 1
     said = capsys.readouterr()
     assert "cannot be written" in said.err and not said.out

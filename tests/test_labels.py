@@ -54,6 +54,10 @@ def assert_read(cells, files, patients, split):
         ("my test cells/{c}/batch {p}/{i}.png", False, False),
         ("{c}/{c} pictures/{i}.png", False, False),
         ("{part}/P{p}/{c}/{i}.png", True, True),
+        ("{c}/P0{p}_cell{i}.png", True, False),
+        ("slide {i}/patient{p}_day{i}/{c}/1.png", True, False),
+        ("{part}/{c}_{part}/{i}.png", False, True),
+        ("{part}Images/{c}/{i}.png", False, True),
         ("{c}/{part}/{i}.png", False, True),
         ("images/{PART}_SIMPLE/{c}/{i}.png", False, True),
         ("set/C-NMC_{part}ing_data/{c}/{i}.png", False, True),
@@ -109,6 +113,8 @@ def test_a_folder_beside_the_split_is_no_class(tmp_path):
         ("file,label,Patienten-Nr.", "{f},{c},{p}", True, False),
         ("file,label,Smear ID", "{f},{c},{p}", True, False),
         ("file,label,slide,donor,ward", "{f},{c},{i},{p},w{p}", True, False),
+        (",labels,fold", "{f},{c},{p}", False, False),
+        ("path,label,Patient ID (at diagnosis)", "D:\\lab\\{f},{c},P0{p}", True, False),
         ("file,type,diagnosis", "{f},{part},{c}", False, True),
         ("file,label,split,case", "{f},{c},{part}ing,{p}", True, True),
     ],
@@ -123,6 +129,9 @@ def test_each_column_gets_its_role(tmp_path, heading, row, patients, split):
     [
         ("file,label,患者", "{f},{c},{p}", "unclear what 患者 .* Call it patient .* or _患者"),
         ("file,verdict", "{f},{c}", "unclear what verdict .* Call it label"),
+        ("file,label,sample_id", "{f},{c},S{p}", "unclear what sample_id"),
+        ("file,shape,diagnosis,case", "{f},{c},d{p},{p}", "unclear what shape .* Call it label"),
+        ("file,label", "{f},{c}, young", "line 2 of labels.csv does not fit its headings"),
         ("file,label,second", "{f},{c},blast", None),
         ("file,label,split,patient", "{f},{c},{part},{k}", "one patient or slide on both sides"),
         ("file,label,split", "{f},{c},fold{p}", "split holds fold0, fold1, fold2, not train"),
@@ -173,6 +182,17 @@ def test_tables_for_patients_and_for_each_part_join_the_folders(tmp_path):
         rows = "".join(f"{path},{row[0]}\n" for path, row in files.items() if row[3] == part)
         (tmp_path / f"{part}.csv").write_text(f"file,label\n{rows}")
     assert_read(data.load(tmp_path), files, patients=True, split=True)
+
+
+def test_a_list_of_test_files_is_a_split_and_a_diagnosis_is_no_cell_class(tmp_path):
+    files = tree(tmp_path, "P{p}/{c}/{c}{i}.png")
+    (tmp_path / "test.txt").write_text("\n".join(p for p, row in files.items() if row[3] == "test"))
+    rows = "".join(f"{path},{i}\n" for i, path in enumerate(files))
+    (tmp_path / "slides.csv").write_text(f"file,slide\n{rows}")
+    assert_read(data.load(tmp_path), files, patients=True, split=True)
+    (tmp_path / "slides.csv").write_text(f"file,diagnosis\n{rows}")
+    with pytest.raises(UserError, match="slides.csv and the folder names disagree"):
+        data.load(tmp_path)
 
 
 def test_sources_that_disagree_are_refused_until_one_is_chosen(tmp_path):

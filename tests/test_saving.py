@@ -54,7 +54,7 @@ def test_released_models_open_whole_and_give_their_predictions(path, tmp_path):
     """These files stand for what users have stored. Never write them again: add a migration."""
     model, stored = saving.load(path), np.load(SAVED / "expected.npz")
     with zipfile.ZipFile(path) as file, file.open("model.pickle") as pickled:
-        assert_equal(model, saving.format1._Trusting(pickled).load())
+        assert_equal(model, saving.format1.unpickle(pickled.read()))
     saving.save(model, tmp_path / "again")
     assert_equal(saving.load(tmp_path / "again"), model)
     assert np.allclose(model.predict_proba(stored["images"]), stored[path.stem], atol=0.01)

@@ -75,7 +75,7 @@ def test_trials_equal_fitting_by_hand(drawn):
     folds = splits.folds(cells, 3)
     methods = {"svm": METHODS["features-svm"](), "dice": DummyClassifier(strategy="stratified")}
     methods["hybrid"] = METHODS["challenger"](size=16, width=4, epochs=1, vote=5)
-    found = trials.run(methods, cells, folds)
+    found = trials.run(methods, cells, iter(folds))
     for name, method in methods.items():
         for fold, (train, test) in enumerate(folds):
             method.set_params(random_state=fold).fit(cells[train], cells.labels[train])

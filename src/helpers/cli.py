@@ -112,6 +112,11 @@ def _label(asked: argparse.Namespace) -> str:
     from helpers.data.files import IMAGE_ENDINGS
 
     _check_target(asked.table, asked.force, [asked.model, asked.cells], IMAGE_ENDINGS)
+    inside = asked.table.exists() and asked.table.resolve().is_relative_to(asked.cells.resolve())
+    if inside and labelling.holds_a_persons_labels(asked.table, asked.cells):
+        raise UserError(
+            f"{asked.table} holds a person's labels of these cells. Choose another name."
+        )
     table = labelling.label(saving.load(asked.model, asked.trust), asked.cells)
     labelling.write_csv(table, asked.table)
     skipped = table.loc[table["label"].isna(), ["file", "problem"]]

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from statsmodels.stats.proportion import proportion_confint
 
-from helpers.data import Cells, audit, files
+from helpers.data import Cells, audit, files, tables
 from helpers.data.cells import left_out
 from helpers.errors import UserError
 from helpers.progress import progress
@@ -46,6 +46,14 @@ def label(model: BaseEstimator, path: str | Path) -> pd.DataFrame:
     named.insert(0, "label", pd.Categorical.from_codes(chances.argmax(axis=1), model.classes_))
     named.insert(1, "confidence", chances.max(axis=1))
     return named.reindex(problems.index).assign(problem=problems).reset_index(names="file")
+
+
+def holds_a_persons_labels(table: Path, folder: Path) -> bool:
+    """Whether this CSV in ``folder`` gives its images other labels than a model's own answers."""
+    store, name = files.Store(folder.resolve()), table.resolve().relative_to(folder.resolve())
+    index = tables.Index(files.sort_out(store.listing())[0])
+    found = tables.read(store, name.as_posix(), table.stat().st_size, index)
+    return found is not None and found.corrected is not False
 
 
 def differential(table: pd.DataFrame) -> pd.DataFrame:

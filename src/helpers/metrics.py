@@ -1,5 +1,6 @@
 """Scores of held-out predictions: tables with the columns ``truth`` and ``predicted``."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.metrics import confusion_matrix
 from statsmodels.stats.proportion import proportion_confint
 
 HEADLINE = ["accuracy", "balanced accuracy", "macro F1", "weighted F1"]
-_OF_A_PREDICTION = r"truth|predicted|confidence|p\(.*\)|(fit|predict)_seconds|parameters"
+_OF_A_PREDICTION = r"truth|predicted|confidence|p\(.*\)|(fit|predict)_seconds"
 _REPEATS = ["fold", "round", "repeat", "seed"]
 
 
@@ -50,7 +51,7 @@ def bootstrap(predictions: pd.DataFrame, resamples: int = 1000, seed: int = 0) -
     """
     check_one_method(predictions)
     truth, predicted, order = _numbered(predictions)
-    groups, k = pd.factorize(predictions["group"])[0], len(order)
+    groups, k = group_numbers(predictions), len(order)
     n, rng = groups.max() + 1, np.random.default_rng(seed)
     tally = sparse.csr_array((np.ones(len(groups)), (truth * k + predicted, groups)), (k * k, n))
 
@@ -118,9 +119,16 @@ def calibration_error(predictions: pd.DataFrame, bins: int = 10) -> float:
 
 def overlap(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
     """Dice and Jaccard overlap of two boolean masks. Two empty masks agree wholly."""
-    both, either = np.sum(found & true), np.sum(found | true)
+    both, either = np.logical_and(found, true).sum(), np.logical_or(found, true).sum()
     jaccard = float(both / either) if either else 1.0
     return {"Dice": 2 * jaccard / (1 + jaccard), "Jaccard": jaccard}
+
+
+def group_numbers(predictions: pd.DataFrame) -> np.ndarray:
+    """Each prediction's group, numbered from 0. A cell without one is a group of its own."""
+    marks = predictions.reset_index(drop=True).reindex(columns=["group", "id"]).astype(object)
+    alone = "cell " + marks["id"].fillna(marks.index.to_series()).astype(str)
+    return pd.factorize(marks["group"].fillna(alone))[0]
 
 
 def hits(predictions: pd.DataFrame) -> np.ndarray:
@@ -139,7 +147,7 @@ def _numbered(
         raise ValueError("Scores need predictions, each with a truth and a predicted class.")
 
     def text(label: Any) -> str:
-        return f"{label:.15g}" if isinstance(label, float) else str(label)
+        return re.sub(r"^(-?\d+)\.0+$", r"\1", str(label))
 
     order: dict[str, Any] = {}
     by_value = sorted(found, key=lambda label: (isinstance(label, str), label))

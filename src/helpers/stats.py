@@ -11,7 +11,7 @@ from statsmodels.stats.contingency_tables import mcnemar as mcnemar_test
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import ttost_paired
 
-from helpers.metrics import check_one_method, hits
+from helpers.metrics import check_one_method, group_numbers, hits
 
 
 def tukey_blocked(scores: pd.DataFrame, alpha: float = 0.05) -> pd.DataFrame:
@@ -67,11 +67,11 @@ def mcnemar(predictions: pd.DataFrame) -> pd.DataFrame:
     """
     for _, part in predictions.groupby("method"):
         check_one_method(part)
-    scored = predictions.assign(right=hits(predictions))
+    scored = predictions.assign(right=hits(predictions), group=group_numbers(predictions))
     right = scored.pivot_table("right", "id", "method")
     if right.isna().any(axis=None):
         raise ValueError("McNemar's test needs every method's prediction for every cell.")
-    groups = scored.groupby("id")["group" if "group" in scored else "id"].first()
+    groups = scored.groupby("id")["group"].first()
     rows = []
     for first, second in combinations(predictions["method"].unique(), 2):
         lead = right[first] - right[second]

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import sys
-from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from helpers.book.chapters import Chapter
 from helpers.errors import UserError
 from helpers.fingerprint.reads import Reads
 
-_KERNELS: deque[psutil.Process] = deque()
+_KERNELS: list[psutil.Process] = []
 
 
 def execute(

@@ -18,9 +18,9 @@ def foreseen(chapter: Chapter) -> str:
     """A digest of the chapter's code and parameters, the software, and the files near at hand."""
     folder = chapter.source.parent
     code = [cell.source for cell in pages.code_cells(chapters.read_notebook(chapter.source))]
-    strings = sorted(
-        re.findall(r"""["']([^"'\n]+)["']""", "\n".join([*code, repr(chapter.parameters)]))
-    )
+    modules = [file.read_text("utf-8", "replace") for file in sorted(folder.rglob("*.py"))]
+    text = "\n".join([*code, *modules, repr(chapter.parameters)])
+    strings = sorted(set(re.findall(r"""["']([^"'\n]+)["']""", text)))
     files = reads.state(folder), reads.named(strings, folder), data_home()
     variables = [(name, os.environ[name]) for name in strings if name in os.environ]
     software = sys.version, code_version(), sorted(f"{d.name} {d.version}" for d in distributions())

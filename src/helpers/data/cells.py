@@ -73,6 +73,8 @@ class Cells:
             images = _frozen(images)
         elif not isinstance(images, Cells):
             images = [_frozen(np.asarray(image)) for image in images]
+        if pd.isna(np.asarray(labels, dtype=object)).any():
+            raise UserError("Every image needs a label: leave out those that have none.")
         keys, digests = np.arange(len(images)), [digest(image) for image in images]
         if groups is None:
             details = np.array([copies.detail(check_image(image)) for image in images])
@@ -129,6 +131,9 @@ class Cells:
             said.append(
                 f"Copies of another image, kept on its side of splits: {len(self) - groups:,}."
             )
+        if "original" in self.table:
+            mixed = (self.table.groupby("original")["label"].nunique() > 1).sum()
+            said += [f"Images with a copy under another label: {mixed:,}."] * bool(mixed)
         return said
 
     def report(self) -> str:

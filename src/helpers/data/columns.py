@@ -4,14 +4,15 @@ import re
 
 import pandas as pd
 
-from helpers.data.folders import PATIENT, SLIDE, few, part_named
+from helpers.data.folders import NO_CLASS, PATIENT, SLIDE, few, part_named, plain
 from helpers.errors import UserError
 
 _ID = r"(en)?(u?u?id|identifier|no|nr|num(be|me)r|num|code|name|key|ref|barcode|hash|pseudonym)?"
 HEADINGS = {
     "file": r"(image|img|file|path|filename|filepath|photo|picture)(name|path|file|id|url)*",
-    "name": r"(cell|sample)?(id|name)|cell",  # the file, where no column is called so
-    "label": r"(label|(cell)?(class|type)|category|diagnosis|choice|target)(name|label|id)?",
+    "name": r"(cell|sample)?(id|name)(code)?|cell|column1",  # the file, failing a better column
+    "label": r"(label|(cell)?(class|type)|category|choice|annotation)(s|name|label|id)?",
+    "finding": r"diagnosis|target",  # the label, if nothing else can be
     "patient": rf"(id|anon(ymous|ymi[sz]ed)?)?({PATIENT}|pid|mrn){_ID}",
     "slide": rf"(id|anon(ymous|ymi[sz]ed)?)?({SLIDE}){_ID}",  # the patient, where none is named
     "split": r"(data)?(split|set|subset|partition)(name)?",
@@ -19,16 +20,19 @@ HEADINGS = {
 # What a table may say of a cell without its being a class or a patient.
 _ASIDE = re.compile(
     r"(.* )?(notes?|comments?|remarks?|width|height|size|area|[xy](min|max)?\d?|age|sex|gender|date"
-    r"|time|at|year|annotat\w+|reviewer|checked|quality|score|confidence|problem|stain|format"
-    r"|magnification|resolution)( .*)?"
+    r"|time|at|year|annotator|annotation id|reviewer|checked|quality|score|confidence|problem|stain"
+    r"|fold|format|magnification|resolution)( .*)?"
 )
+_ROLES = {"label": "label", "finding": "label", "patient": "patient", "slide": "patient"}
+CHANCE = r"[pP][(.](.+)[).]$"  # the heading that `label` gives a probability, also as R rewrites it
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-_MISSING = re.compile(r"|#?N/A|n/a|<?NA>?|NaN|nan|NULL|null|None|#[A-Z/0]+[!?]|[?-]")
+_EMPTY = r"|#?N/A|n/a|<?NA>?|NaN|nan|NULL|null|None|#[A-Z/0]+[!?]|[?-]"
+_MISSING = re.compile(rf'{_EMPTY}|n\.a\.|{NO_CLASS}|[\[{{]".*')  # the last: a list of labels
 
 
 def kind(heading: str) -> str | None:
     """The key of ``HEADINGS`` that this heading fits. One that starts with _ fits none."""
-    word = "" if heading.startswith("_") else re.sub(r"[\W_]", "", heading).lower()
+    word = "" if heading.startswith("_") else re.sub(r"(?<=..)\(.*\)|[\W_]", "", heading).lower()
     return next((role for role, pattern in HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 
@@ -42,7 +46,7 @@ def roles(table: pd.DataFrame, name: str) -> tuple[pd.DataFrame, dict[str, str]]
 
     ``table`` holds text, and lacks the column of files. A column whose role is unclear is refused.
     """
-    table = table.loc[:, [not re.match(r"_|p\(|$", heading) for heading in table.columns]]
+    table = table.loc[:, [not re.match(rf"_|{CHANCE}", heading) for heading in table.columns]]
     spare = {heading: column.mask(is_missing(column)) for heading, column in table.items()}
     spare = {h: column for h, column in spare.items() if column.notna().any() or kind(h)}
     found: dict[str, tuple[str, pd.Series]] = {}
@@ -56,11 +60,12 @@ def roles(table: pd.DataFrame, name: str) -> tuple[pd.DataFrame, dict[str, str]]
 
     splits = {heading: _as_split(heading, column, name) for heading, column in spare.items()}
     settle("split", {heading: parts for heading, parts in splits.items() if parts is not None})
-    for role, key in (("label", "label"), ("patient", "patient"), ("patient", "slide")):
+    for key, role in _ROLES.items():
         if role not in found:
             settle(role, {h: column for h, column in spare.items() if kind(h) == key})
     if "label" not in found and len(flags := _one_hot(spare)):
-        found["label"] = few(flags.columns), flags.idxmax(axis=1).where(flags.sum(axis=1) == 1)
+        chosen = flags.idxmax(axis=1)
+        found["label"] = few(flags), chosen.where((flags.sum(axis=1) == 1) & ~is_missing(chosen))
         spare = {heading: column for heading, column in spare.items() if heading not in flags}
     _refuse_unclear(spare, found, name)
     columns = {role: column for role, (_, column) in found.items()}
@@ -86,7 +91,8 @@ def _as_split(heading: str, column: pd.Series, name: str) -> pd.Series | None:
         return column.str.lower().map(_FLAGS).map(answers)
     if heading.lower() == "label" or not len(values):
         return None
-    parts = {value: part_named(value, loosely=kind(heading) == "split") for value in values[:100]}
+    loosely = kind(heading) == "split" or any(part_named(v) == "train" for v in values[:100])
+    parts = {value: part_named(value, loosely) for value in values[:100]}
     if all(parts.values()):
         return column.map(parts)
     if kind(heading) == "split":
@@ -108,26 +114,27 @@ def _refuse_unclear(
     spare: dict[str, pd.Series], found: dict[str, tuple[str, pd.Series]], name: str
 ) -> None:
     label_heading, labels = found.get("label", ("", None))
-    unclear = []
+    unclear, unsure = [], kind(label_heading) == "finding" or labels is None
     for heading, column in spare.items():
         words, values = (
             " ".join(re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", heading)).lower(),
             column.dropna(),
         )
-        if values.empty or _ASIDE.fullmatch(words) or kind(heading) in ("file", "name"):
+        if values.empty or _ASIDE.fullmatch(words):
             continue
         if labels is not None:
+            said, given = values.map(plain), labels.dropna().map(plain)
+            rival = not said.str.isdigit().all() and said.isin(given).mean() > 0.5
+            if rival and (said != given.reindex(said.index)).any():
+                raise _either({label_heading: labels, heading: column}, "label", name)
             if _decides(labels[values.index], values):
                 continue
-            worded = not values.str.fullmatch(r"[\d.]+").all()
-            if worded and values.isin(labels).mean() > 0.5:
-                raise _either({label_heading: labels, heading: column}, "label", name)
         groups = 2 <= values.nunique() <= 0.8 * len(values) and len(values) > len(column) / 2
-        flag = values.str.lower().isin(_FLAGS).all()
-        if groups and not kind(heading) and (labels is None or not (flag or "patient" in found)):
+        could_be_patient = "patient" not in found and not values.str.lower().isin(_FLAGS).all()
+        if groups and kind(heading) not in _ROLES and (unsure or could_be_patient):
             unclear.append(heading)
     if unclear:
-        wanted = [role for role in ("label", "patient") if role not in found]
+        wanted = ["label"] * unsure + ["patient"] * ("patient" not in found)
         first, others = unclear[0], f" The same goes for {', '.join(unclear[1:])}."
         raise UserError(
             f"In {name}, it is unclear what {first} ({few(spare[first].dropna())}) says of the "

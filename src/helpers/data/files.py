@@ -22,15 +22,27 @@ from helpers.fingerprint import reads
 Stamps = dict[str, tuple[int, ...]]
 
 IMAGE_ENDINGS = (
-    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".avif",
-    ".jp2", ".ppm", ".pgm",
-)  # fmt: skip
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".webp",
+    ".gif",
+    ".avif",
+)
 TABLE_ENDINGS = (".csv", ".tsv")
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 AN_IMAGE = "JPEG, PNG, TIFF, BMP or WebP image"
 _CLUTTER = ("thumbs.db", "desktop.ini", ".txt", ".md", "license", *TABLE_ENDINGS)
 _HIDDEN = re.compile(r"(^|/)(\.(?!\./)[^/]*|__MACOSX|@eaDir|#recycle|\$RECYCLE\.BIN)(/|$)")
-_DERIVED = re.compile(r"(?<![a-z])(mask|segmentation|ground.?truth|thumb(nail)?)s?(?![a-z])", re.I)
+_DERIVED = re.compile(
+    r"(?<![a-z])(mask|ground.?truth|thumb(nail)?)s?(?![a-z])|(?<![^/])segmentations?/"
+    r"|_segmentation\.",
+    re.I,
+)
 _READABLE = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _READ_AT_ONCE = 2**24  # bytes. Of a larger file, the header comes first.
 

@@ -21,10 +21,10 @@ _PARTS = {
     "val": r"val(id(ation)?)?|dev",
     "test": r"test(ing)?|h(o|e)ld.?out|eval(uation)?",
 }
-_PATIENT_FOLDER = re.compile(
-    rf"({PATIENT}|{SLIDE}|p)[\W_]*(id|no|nr)?[\W_]*([a-z]{{0,3}}\d.*)", re.I
-)
-_PATIENT_FILE = re.compile(rf"(?<![a-z])({PATIENT}|{SLIDE})[ _-]?(\d+)(?=[ _-])", re.I)
+_NUMBER = r"[\W_]*(?:id|no|nr)?[\W_]*([a-z]{0,3}\d+(?:[-.]\d+)*)"
+_PATIENT = re.compile(rf"(?:(?<![a-z])(?:{PATIENT})|^p(?=\d+(?:[ _-]|$))|^uid){_NUMBER}", re.I)
+_SLIDE = re.compile(rf"(?<![a-z])(?:{SLIDE}){_NUMBER}", re.I)
+NO_CLASS = r"(?i:un.?label+ed|no.?label|unsorted|unclassified)"
 _BUCKET = re.compile(r"\d+-\d+|(batch|part|day|run|scan|field)[\W_]*\d+", re.I)
 
 Level = tuple[int, str]  # a folder's depth, and its name
@@ -36,6 +36,7 @@ class Layout:
 
     table: pd.DataFrame
     doubt: str = ""  #: why the labels cannot be relied on
+    slides: bool = False  #: whether the patients are only slides
     pooled: str = ""  #: a subfolder whose name was not used
 
 
@@ -43,9 +44,16 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
 
 
+def plain(text: str) -> str:
+    """One spelling for "Blast" and "blast.", for "P07" and "p7", and for "007" and "7.0"."""
+    text = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+    return re.sub(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", "", text)
+
+
 def part_named(name: str, loosely: bool = False) -> str | None:
     """The "train", "val" or "test" that ``name`` is. ``loosely``, it may have other words too."""
-    shape = r"(.*[\W_])?({})(set|data)?([\W_\d].*)?" if loosely else r"({})[\W_]?(set|data)?"
+    shape = r"(.*[\W_])?({})(set|data)?([\W_\d].*)?" if loosely else r"({})[\W_]?(set|data|images)?"
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     found = [p for p, words in _PARTS.items() if re.fullmatch(shape.format(words), name, re.I)]
     return found[0] if len(found) == 1 else None
 
@@ -84,18 +92,20 @@ def read(paths: list[str], root: Path, roles: Sequence[str] = ()) -> Layout:
         doubt = _doubt([levels for levels in rest.values() if levels], root)
         for place, levels in rest.items():
             found[place]["label"] = levels.pop(0)[1] if levels else None
-    columns = ["label", "patient", "split", "reason"]
+    columns = ["label", "patient", "slide", "split", "reason"]
     table = pd.DataFrame(list(found.values()), list(found), columns, dtype=object)
     table = table.loc[places].set_axis(paths)
-    if table["patient"].isna().all() and not roles:
-        named = [_PATIENT_FILE.search(path.rpartition("/")[2]) for path in paths]
-        table["patient"] = (
-            [f"{m[1].lower()} {int(m[2])}" for m in named if m] if all(named) else None
-        )
-    if table["patient"].nunique() < 2:
-        table["patient"] = None
+    table["label"] = table["label"].mask(table["label"].str.fullmatch(NO_CLASS, na=False))
+    for role, pattern in (("patient", _PATIENT), ("slide", _SLIDE)):
+        if table[role].isna().all() and not roles:  # most file names may say it instead
+            named = [pattern.search(path.rpartition("/")[2]) for path in paths]
+            if sum(map(bool, named)) > len(paths) / 2:
+                table[role] = [match and match[1] for match in named]
+        table[role] = table[role] if table[role].nunique() > 1 else None
+    slides, only_slides = table.pop("slide"), bool(table["patient"].isna().all())
+    table["patient"] = slides if only_slides else table["patient"]
     inner = (name for levels in rest.values() for _, name in levels if not _BUCKET.fullmatch(name))
-    return Layout(table, doubt, next(inner, ""))
+    return Layout(table, doubt, only_slides, next(inner, ""))
 
 
 def _drop_wrappers(rest: dict[str, list[Level]], wrapper: str) -> None:
@@ -119,13 +129,17 @@ def _take_splits_and_patients(
     outermost = any(len(levels) > 1 and parts[levels[0][1]] == "train" for levels in rest.values())
     for place, levels in rest.items():
         for level in list(levels):
-            if part := parts[level[1]]:
-                found[place]["split"] = part
-            elif patient := _PATIENT_FOLDER.fullmatch(level[1]):
-                found[place].setdefault("patient", f"{patient[1]} {patient[3].lstrip('0')}".lower())
-            else:
+            depth, name = level
+            patient, slide = _PATIENT.search(name), _SLIDE.search(name)
+            if not (parts[name] or patient or slide):
                 continue
             levels.remove(level)
+            found[place] |= {"split": parts[name]} if parts[name] else {}
+            for role, match in (("patient", patient), ("slide", slide)):
+                found[place] |= {role: match[1]} if match and role not in found[place] else {}
+            if parts[name] and not levels and not part_named(name):  # as in blast_train/
+                words = re.split(r"[\W_]+", name)
+                levels.append((depth, " ".join(word for word in words if not part_named(word))))
     if outermost:  # then a folder beside train/ is no class
         for place in [place for place in rest if not found[place].get("split")]:
             found[place]["reason"], rest[place] = "in none of the folders of the split", []

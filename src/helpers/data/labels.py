@@ -1,16 +1,15 @@
 """Each image's class, patient and part of a split, from folders and tables that must agree."""
 
-import re
 import shlex
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 import pandas as pd
 
-from helpers.data import folders, tables
+from helpers.data import columns, folders, tables
 from helpers.data.files import Store
+from helpers.data.folders import plain
 from helpers.errors import UserError
 
 ROLES = ("label", "patient", "split")
@@ -46,13 +45,15 @@ def read(
         is_sample = "submission" in name.lower() and not chosen
         if not is_sample and (table := tables.read(store, name, size, index)):
             found.append(table)
-        else:
+        elif not name.lower().endswith(".txt"):
             reading.notes.append(f"{name} was not used: it gives no class or patient of an image.")
     if chosen and not (found and "label" in found[0].rows):
         raise UserError(f"No line of {next(iter(sizes))} has the headings file and label.")
     if not chosen:
         found = [t for t in found if _agrees(t, layout, reading, "{label}" in roles, store)]
     for table in found:
+        if not layout.slides and columns.kind(table.headings.get("patient", "")) == "slide":
+            del table.rows["patient"]  # a patient's slides belong together
         part = folders.part_named(PurePosixPath(table.name).stem, loosely=True)
         if part and "split" not in table.rows and "split" not in reading.sources:
             table.rows["split"], table.headings["split"] = part, ""
@@ -75,9 +76,10 @@ def _agrees(
         both = rows.dropna(subset=[role, f"{role} of folder"])
         ours, theirs = (both[column].map(plain) for column in (role, f"{role} of folder"))
         # Folders with other names than the table's classes are batches. But a model's answers
-        # that nobody has corrected never outrank what may be the truth.
+        # that nobody has corrected, or a patient's diagnosis, never outrank what may be the truth.
         classes = layout.table["label"].dropna().map(plain)
-        rivals = role == "split" or ours.isin(classes).any() or table.corrected is False
+        doubtful = table.corrected is False or columns.kind(table.headings[role]) == "finding"
+        rivals = role == "split" or ours.isin(classes).any() or doubtful
         if rivals and len(differing := both[ours != theirs]):
             row, whose = differing.iloc[0], " (a model's answers)" * (table.corrected is False)
             keep = shlex.quote(str(store.root / table.name))
@@ -114,23 +116,21 @@ def _take(
         reasons[path] = f"the same image {verb} {' and '.join(sorted(set(claims[role])))}"
     values = given.drop_duplicates("path").set_index("path")[role]
     places = rows.drop_duplicates("path").set_index("path")
-    reasons |= {p: f"no {role} on {at}" for p, at in places["place"].drop(values.index).items()}
-    missing = places.loc[~places["found"], "place"]
-    reasons |= {path: f"named on {at}, but there is no such image" for path, at in missing.items()}
-    table = reading.table.reindex(
-        [*reading.table.index, *missing.index.difference(reading.table.index)]
-    )
-    # A table without this column vouches for its images all the same.
-    listed = {path for t in (givers if role == "label" else found) for path in t.rows["path"]}
-    unlisted = "not in the labels CSV" if role == "label" else f"not in {givers[0].name}"
-    reasons |= {path: unlisted for path in table.index if path not in listed}
+    table = reading.table
+    if role != "split":  # a cell with no part is for training
+        reasons |= {p: f"no {role} on {at}" for p, at in places["place"].drop(values.index).items()}
+        missing = places.loc[~places["found"], "place"]
+        reasons |= {p: f"named on {at}, but there is no such image" for p, at in missing.items()}
+        table = table.reindex([*table.index, *missing.index.difference(table.index)])
+        # A table without patients vouches for its images all the same.
+        listed = {path for t in (givers if role == "label" else found) for path in t.rows["path"]}
+        unlisted = "not in the labels CSV" if role == "label" else f"not in {givers[0].name}"
+        reasons |= {path: unlisted for path in table.index if path not in listed}
     if role == "label":  # why the folders gave no class no longer matters
-        table["reason"] = None
+        table["reason"], reading.from_table, reading.doubt = None, True, ""
     table["reason"] = table["reason"].fillna(pd.Series(reasons, dtype=object))
     table[role], reading.table = values, table
     reading.sources[role] = ", ".join(_source(table, role) for table in givers)
-    if role == "label":
-        reading.from_table, reading.doubt = True, ""
 
 
 def _source(table: tables.Table, role: str) -> str:
@@ -150,6 +150,10 @@ def _finish(reading: Reading, layout: folders.Layout) -> None:
     if parts.nunique() < 2 or "train" not in set(parts):
         reading.sources.pop("split", None)
     table["split"] = parts if "split" in reading.sources else None
+    trained = usable["label"][parts == "train"].unique()
+    if "split" in reading.sources and len(trained) > 1:
+        untrained = parts.index[~usable["label"].isin(trained)]
+        table.loc[untrained, "reason"] = "its class has no cell in the training part"
     shared = table["split"].groupby(table["patient"]).nunique().loc[lambda count: count > 1]
     if len(shared):
         raise UserError(
@@ -172,9 +176,3 @@ def _finish(reading: Reading, layout: folders.Layout) -> None:
             + " The folders look like patients; cells/{label} makes them classes."
             * bool(seen)
         )
-
-
-def plain(text: str) -> str:
-    """One spelling for "Blast" and "blast.", for "P7" and "p7", and for "007" and "7.0"."""
-    text = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", text)

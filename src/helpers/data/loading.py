@@ -87,9 +87,9 @@ def _from_files(path: Path, roles: tuple[str, ...], asked: str) -> Cells:
     unread = pd.DataFrame({"path": list(others), "reason": list(others.values())}, dtype=object)
     if not images:
         raise UserError(f"{store.root} holds no {files.AN_IMAGE}.{left_out(unread, 3)}")
-    tables = (
-        [path.name] if chosen else [n for n in stamps if n.lower().endswith(files.TABLE_ENDINGS)]
-    )
+    lists = [n for n in stamps if n.endswith(".txt") and folders.part_named(Path(n).stem)]
+    tables = [name for name in stamps if name.lower().endswith(files.TABLE_ENDINGS)] + lists
+    tables = [path.name] if chosen else tables
     sizes = {name: (stamps.get(name) or (0,))[0] for name in tables}
     reading = labels.read(store, images, sizes, roles, chosen)
     published = None if reading.from_table or roles else _published(store, images, reading, asked)

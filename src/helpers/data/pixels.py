@@ -9,7 +9,7 @@ import tifffile
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 MAX_SIDE = 4096
-FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF", "AVIF", "JPEG2000", "PPM", "TIFF")
+FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF", "AVIF", "TIFF")
 DEPTHS = (8, 10, 12, 14, 16)  # microscope cameras store 10 to 14 bits in 16
 _PLAIN = (
     tifffile.PHOTOMETRIC.MINISBLACK,
@@ -50,8 +50,8 @@ class Picture(NamedTuple):
 
 
 def depth(level: float) -> int:
-    """The fewest bits that hold this level."""
-    return next((bits for bits in DEPTHS if level < 2**bits), 16)
+    """The fewest bits that hold this level, or nearly: clipped glass beats a dark cell."""
+    return next((bits for bits in DEPTHS if level < 1.1 * 2**bits), 16)
 
 
 def decode(file: IO[bytes]) -> Picture:
@@ -102,6 +102,10 @@ def _from_tiff(file: IO[bytes]) -> Picture:
             raise Unusable(f"it has {channels} channels, not one or three: save it as RGB")
         order = [series.axes.index("Y"), series.axes.index("X")]
         values = np.moveaxis(series.asarray(), order, (0, 1)).reshape(sides["Y"], sides["X"], -1)
+        if len(tints := (tiff.imagej_metadata or {}).get("LUTs", ())) == channels == 3:
+            values = values[
+                ..., np.argsort([tint[:, -1].argmax() for tint in tints], kind="stable")
+            ]
         turned = page.tags.valueof("Orientation")
         bits = page.bitspersample if page.bitspersample < 16 else None
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from helpers.data import columns
 from helpers.data.files import IMAGE_ENDINGS, Store
-from helpers.data.folders import tidy
+from helpers.data.folders import part_named, plain, tidy
 from helpers.errors import UserError
 
 HEAD, MOST_BYTES = 2**17, 2**28
@@ -70,7 +70,8 @@ class Index:
                 return exact or near or found
             if found:
                 return found
-        return []
+        # A whole path from another computer may have no folder in common with ours.
+        return self.ends.get(parts[-1:], []) if re.match(r"/|\w:/", written) else []
 
 
 def read(store: Store, name: str, size: int, index: Index) -> Table | None:
@@ -79,6 +80,8 @@ def read(store: Store, name: str, size: int, index: Index) -> Table | None:
         head = file.read(HEAD).replace(b"\0", b"").decode("utf-8", "ignore")
     head = head if size <= HEAD else head[: max(head.rfind("\n"), head.rfind("\r"), 0)]
     layout = _find_headings(head, name)
+    if layout is None and (part := part_named(PurePosixPath(name).stem)):
+        return _listed(store, name, part, index)
     if layout is None:
         if any(ending in head.lower() for ending in IMAGE_ENDINGS):
             raise UserError(
@@ -89,7 +92,7 @@ def read(store: Store, name: str, size: int, index: Index) -> Table | None:
     sample = _parse(io.StringIO(head, newline=None), name, *layout)
     wanted = [
         bool(columns.kind(heading))
-        or heading.startswith("p(")
+        or bool(re.match(columns.CHANCE, heading))
         or not any(map(_NUMBER.fullmatch, column))
         for heading, column in sample.items()
     ]
@@ -100,6 +103,17 @@ def read(store: Store, name: str, size: int, index: Index) -> Table | None:
     with store.open(name) as file:
         table = _parse(_text(file.read(), name), name, *layout, wanted)
     return _interpret(table, name, index)
+
+
+def _listed(store: Store, name: str, part: str, index: Index) -> Table | None:
+    """A bare list of the images in one part of a split, such as ``test.txt``."""
+    with store.open(name) as file:
+        lines = [tidy(line).replace("\\", "/") for line in _text(file.read(MOST_BYTES), name)]
+    # A class's number may follow the name.
+    found = (index.find(line, name) or index.find(line.rpartition(" ")[0], name) for line in lines)
+    rows = [(p, f"line {i} of {name}") for i, paths in enumerate(found, 1) for p in paths]
+    table = pd.DataFrame(rows, columns=["path", "place"]).assign(found=True, split=part)
+    return Table(name, table, {"split": ""}, None) if rows else None
 
 
 def _text(content: bytes, name: str) -> io.TextIOWrapper:
@@ -126,10 +140,14 @@ def _find_headings(head: str, name: str) -> tuple[str, int] | None:
     for delimiter in ",;\t|":
         lines = io.StringIO(head, newline=None)
         for above, (_, row) in enumerate(islice(_rows(lines, name, delimiter), 21)):
-            kinds = {columns.kind(tidy(heading)) for heading in row} - {None}
+            kinds = {columns.kind(heading) for heading in _headings(row)} - {None}
             if len(row) > 1 and kinds & {"file", "name"} and len(kinds) > best:
                 best, layout = len(kinds), (delimiter, above)
     return layout
+
+
+def _headings(row: list[str]) -> list[str]:
+    return [tidy(heading) or f"column {i}" for i, heading in enumerate(row, 1)]
 
 
 def _parse(
@@ -137,20 +155,25 @@ def _parse(
 ) -> pd.DataFrame:
     """The ``wanted`` columns as text, indexed by line."""
     rows = islice(_rows(lines, name, delimiter), above, None)
-    headings = list(map(tidy, next(rows)[1]))
+    headings, cells = _headings(next(rows)[1]), {}
     places = [i for i, keep in enumerate(wanted or [True] * len(headings)) if keep]
-    # An apostrophe before a sign only tells a spreadsheet that text follows.
-    cells = {
-        line: [re.sub(r"^'(?=[-=+@])", "", tidy(row[i])) if i < len(row) else "" for i in places]
-        for line, row in rows
-    }
+    named = [i for i in places if columns.kind(headings[i])]
+    for line, row in rows:
+        kept = [row[i] if i < len(row) else "" for i in places]
+        swallowed = any("\n" in row[i] and delimiter in row[i] for i in named if i < len(row))
+        if wanted and (any(map(tidy, row[len(headings) :])) or swallowed):
+            raise UserError(
+                f"The row that ends on line {line} of {name} does not fit its headings. Look for "
+                f"a quote that is not closed, or a {delimiter!r} in a value without quotes."
+            )
+        if any(map(tidy, kept)) and _headings(row) != headings:
+            # An apostrophe before a sign only tells a spreadsheet that text follows.
+            cells[line] = [re.sub(r"^'(?=[-=+@])", "", tidy(text)) for text in kept]
     headings = [headings[i] for i in places]
-    cells = {line: row for line, row in cells.items() if any(row) and row != headings}
     return pd.DataFrame(list(cells.values()), list(cells), headings, dtype=str)
 
 
 def _interpret(table: pd.DataFrame, name: str, index: Index) -> Table | None:
-    table = table.loc[:, table.columns != ""]
     if doubled := [h for h in table.columns[table.columns.duplicated()] if columns.kind(h)]:
         raise UserError(f"{name} has two columns called {doubled[0]}: rename one.")
     table = table.loc[:, ~table.columns.duplicated()]
@@ -166,8 +189,14 @@ def _interpret(table: pd.DataFrame, name: str, index: Index) -> Table | None:
     if heading is None or not any(fits[heading][:2]):
         return None
     table = table[table[heading] != ""]
-    rows, headings = columns.roles(table.drop(columns=heading), name)
-    if not headings:
+    files = table[heading].str.replace(r"\.\w+$", "", regex=True)
+
+    def names_file(column: str) -> bool:
+        ends = table[column].str.replace(r"\.\w+$", "", regex=True)
+        return column in fits and all(map(str.endswith, files, ends))
+
+    rows, headings = columns.roles(table.drop(columns=list(filter(names_file, table))), name)
+    if not headings or table.empty:
         return None
     rows["place"], paths = [f"line {line} of {name}" for line in rows.index], []
     for written, place in zip(table[heading].str.replace("\\", "/"), rows["place"], strict=True):
@@ -182,10 +211,12 @@ def _interpret(table: pd.DataFrame, name: str, index: Index) -> Table | None:
 
 
 def _corrected(table: pd.DataFrame, rows: pd.DataFrame) -> bool | None:
-    chances = table.filter(regex=r"^p\(.*\)$").rename(columns=lambda heading: heading[2:-1])
+    classes = {h: plain(m[1]) for h in table if (m := re.match(columns.CHANCE, h))}
+    chances = table[list(classes)]
     if chances.empty or "label" not in rows:
         return None
     chances = chances.apply(lambda c: pd.to_numeric(c.str.replace(",", "."), errors="coerce"))
-    likeliest = chances.eq(chances.max(axis=1), axis=0)
-    agrees = pd.DataFrame({code: rows["label"] == code for code in likeliest}) & likeliest
-    return bool((rows["label"].notna() & ~agrees.any(axis=1)).any())
+    said = rows["label"].dropna().map(lambda label: re.sub(r"\W", "", plain(label)))
+    agrees = pd.DataFrame({h: said == re.sub(r"\W", "", code) for h, code in classes.items()})
+    likeliest = chances.eq(chances.max(axis=1), axis=0).loc[said.index]
+    return not (agrees & likeliest).any(axis=1).all()

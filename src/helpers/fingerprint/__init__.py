@@ -13,6 +13,7 @@ import re
 import sys
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distributions
@@ -22,6 +23,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 
 from helpers.fingerprint import code
@@ -50,6 +52,7 @@ class Description:
     environment: dict[str, str]  #: the variables that its strings name
     strings: frozenset[str]  #: in the value, or in a user's code that it can reach
     only_ours: bool  #: whether it reaches none of a user's code
+    complete: bool  #: whether all of it could be described
 
 
 def fingerprint(value: object) -> str:
@@ -67,7 +70,7 @@ def describe(value: object) -> Description:
         while fresh := sorted((reached := code.reach(describer.imports)).keys() - modules.keys()):
             for module in fresh:
                 modules[module] = reached[module]
-                if modules[module].digest and (found := altered(module, modules[module])):
+                if modules[module].digest and (found := altered(module)):
                     settings |= found
                     digests.append(describer.digest(found))
         editable = {name: text for name, text in sorted(modules.items()) if text.digest}
@@ -77,11 +80,11 @@ def describe(value: object) -> Description:
         environment = {name: os.environ[name] for name in sorted(strings.intersection(os.environ))}
         digests += [f"{name} {text.digest}" for name, text in editable.items()]
         digests += [code.library_digest(name) for name in libraries]
-        whole = ascii((sys.version_info[:2], versions(), digests, environment))
+        whole = ascii((sys.version_info[:2], versions(), get_config(), digests, environment))
         files = {code.source_file(name) or Path(): text.digest for name, text in editable.items()}
     only_ours = not theirs and not describer.in_full
     digest = hashlib.sha256(whole.encode()).hexdigest()[:32]
-    return Description(digest, files, settings, environment, strings, only_ours)
+    return Description(digest, files, settings, environment, strings, only_ours, describer.complete)
 
 
 @cache
@@ -97,9 +100,21 @@ class _Describer:
     def __init__(self) -> None:
         self.imports: set[code.Import] = set()
         self.strings: set[str] = set()
+        self.complete, self.memo = True, False
         self.in_full: dict[int, tuple[int, object]] = {}  # functions and classes with no address
 
     def digest(self, value: object) -> str:
+        met = dict(self.in_full)
+        # Without pickle's memo, equal values give equal bytes. A cycle needs the memo.
+        for memo in (False, True):
+            self.memo = memo
+            with suppress(Exception):  # a cycle, a lock, ...: each raises an error of its own
+                return self._written(value)
+            self.in_full = dict(met)
+        self.complete = False
+        return uuid.uuid4().hex
+
+    def _written(self, value: object) -> str:
         file, meaning = io.BytesIO(), self._meaning
 
         class Writer(Packer):
@@ -107,11 +122,8 @@ class _Describer:
                 return None if type(value) in _PLAIN else meaning(value)
 
         writer = Writer(file, protocol=5)
-        writer.fast = True  # equal values give equal bytes, whether or not they are one object
-        try:
-            writer.dump(value)
-        except Exception:  # a cycle, a lock, ...: each kind raises an error of its own
-            return uuid.uuid4().hex
+        writer.fast = not self.memo
+        writer.dump(value)
         return hashlib.sha256(file.getbuffer()).hexdigest()
 
     def _meaning(self, value: Any) -> object:
@@ -119,7 +131,7 @@ class _Describer:
             self.strings.add(str(value))
             return None
         if type(value) in (set, frozenset):
-            return sorted(map(self.digest, sorted(value, key=repr)))
+            return sorted(map(self._written, sorted(value, key=repr)))
         if isinstance(value, ModuleType):
             self.imports.add((value.__name__, None))
             return ["module", value.__name__]
@@ -139,7 +151,7 @@ class _Describer:
         if type(value) is pd.DataFrame:
             columns = [(name, _column(column)) for name, column in value.items()]
             return columns, value.index.names, value.index.to_numpy()
-        if isinstance(value, BaseEstimator):
+        if isinstance(value, BaseEstimator) and not self.memo:
             return type(value), sorted(value.__getstate__().items())
         if hasattr(type(value), "__fingerprint__"):
             return type(value), value.__fingerprint__()

@@ -16,7 +16,6 @@ from helpers.errors import UserError
 
 #: A module and the name taken from it. With None, the module itself is taken, with all inside it.
 Import = tuple[str, str | None]
-Place = tuple[str, ...]  # a name in a module, or a class and a name in it
 
 # Code that calls one of these can reach any module.
 UNBOUNDED = frozenset(["import_module", "__import__", "resolve_name", "locate", "eval", "exec"])
@@ -29,8 +28,6 @@ class Syntax:
     digest: str
     imports: list[Import] = field(default_factory=list)
     strings: frozenset[str] = frozenset()
-    constants: dict[Place, object] = field(default_factory=dict)
-    definitions: set[Place] = field(default_factory=set)
 
 
 def is_ours(module: str) -> bool:
@@ -112,26 +109,7 @@ def syntax(text: bytes) -> Syntax:
             imports.append(("", None))
         elif isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef)):
             node.body = node.body[ast.get_docstring(node) is not None :]
-    found = Syntax(_digest(ast.dump(tree).encode()), imports, frozenset(strings))
-    _read_scope(tree.body, (), found)
-    return found
-
-
-def _read_scope(body: list[ast.stmt], scope: Place, found: Syntax) -> None:
-    for line in body:
-        if isinstance(line, (ast.ClassDef, ast.FunctionDef)):
-            found.definitions.add((*scope, line.name))
-        if isinstance(line, ast.ClassDef) and not scope:
-            _read_scope(line.body, (line.name,), found)
-        if isinstance(line, ast.AnnAssign) and line.value:
-            line = ast.copy_location(ast.Assign([line.target], line.value), line)
-        if isinstance(line, ast.Assign) and not any(
-            isinstance(part, (ast.Name, ast.Call)) for part in ast.walk(line.value)
-        ):
-            values: dict[str, object] = {}
-            with suppress(Exception):  # arithmetic on literals, so nothing else can run
-                exec(compile(ast.Module([line], []), "", "exec"), {}, values)
-            found.constants.update({(*scope, name): value for name, value in values.items()})
+    return Syntax(_digest(ast.dump(tree).encode()), imports, frozenset(strings))
 
 
 def _absolute(found: Syntax, module: str, file: Path) -> Iterator[Import]:

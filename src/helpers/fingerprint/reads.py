@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
+from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ Reads = dict[str, str | None]
 
 MOST_HASHED = 2**26  # bytes. A larger file counts by its size and times.
 _HERE = threading.local()
-_WATCHES: list["Watch"] = list()  # noqa: C408 (a literal would count as a setting of this module)
+_WATCHES: list["Watch"] = []
 
 
 class Watch:
@@ -47,7 +48,9 @@ class Watch:
             self.read[name] = state(whole)
 
     def wrote(self, path: str | Path) -> bool:
-        return self._names(path)[1] in self.written
+        """Whether this file, or one in this folder, was written."""
+        whole = self._names(path)[0]
+        return any((self.folder / name).is_relative_to(whole) for name in self.written)
 
     def seen(self) -> Reads:
         """All that was read so far, and the user's modules that are in memory."""
@@ -69,9 +72,10 @@ def note(*paths: str | Path) -> None:
 
 
 def named(strings: Iterable[str], folder: Path) -> Reads:
-    """The files that these strings may name. A library written in C reads them unseen."""
-    likely = (text for text in strings if ("." in text or "/" in text) and len(text) < 250)
-    return {text: state(folder / text) for text in likely if not os.path.isdir(folder / text)}  # noqa: PTH112
+    """The files and folders that these strings may name. Code in C reads them unseen."""
+    possible = [text for text in strings if text.strip("./") and len(text) < 250]
+    states = {text: state(folder / text) for text in possible}
+    return {text: was for text, was in states.items() if was or "." in text or "/" in text}
 
 
 def unchanged(read: Mapping[str, str | None], folder: Path) -> bool:
@@ -132,8 +136,12 @@ def _heard(event: str, arguments: tuple[Any, ...]) -> None:
     if isinstance(arguments[0], int) or getattr(_HERE, "hidden", False):
         return
     path = os.fsdecode(arguments[0] or ".")
-    if imported.is_installed(f"{path}/") or "importlib" in sys._getframe(1).f_code.co_filename:
+    searching = event != "open" and "importlib" in sys._getframe(1).f_code.co_filename
+    if searching or imported.is_installed(f"{path}/"):
         return
+    if path.endswith(".pyc"):
+        with suppress(ValueError):
+            path = source_from_cache(path)
     if event == "open" and os.path.isdir(path):  # noqa: PTH112
         return
     writing = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL))

@@ -1,33 +1,38 @@
-"""Values in memory that a module's file does not vouch for, as after ``siamese.MARGIN = 2``."""
+"""Values in a module that a fresh import would not give, as after ``siamese.MARGIN = 2``."""
 
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from enum import Enum
-from functools import cached_property, reduce
+from functools import reduce
 from importlib import import_module
-from types import ModuleType
+from types import FunctionType
+from typing import Any
 from unittest.mock import patch
 
-from helpers.fingerprint.code import Place, Syntax, is_ours
+from helpers import imported
 from helpers.fingerprint.packing import can_pack, has_address
 
-Settings = dict[Place, object]  # each place starts with its module's name
+Settings = dict[imported.Place, object]  # each place starts with its module's name
+# These keep state as they run, and decide no result.
+_MACHINERY = re.compile(r"helpers(\.(book|fingerprint|imported|trials)\b.*)?")
 
 
-def altered(module: str, written: Syntax) -> Settings:
-    """What a fresh import of the module might not give."""
-    names = dict(vars(sys.modules[module])) if module in sys.modules else {}
-    values: Settings = {(name,): value for name, value in names.items()}
-    for name, kind in names.items():
-        own = isinstance(kind, type) and (name,) in written.definitions
-        if own and not issubclass(kind, (Enum, tuple)):
-            values |= {(name, key): value for key, value in vars(kind).items()}
-    return {
-        (module, *place): value
-        for place, value in sorted(values.items())
-        if _is_altered(module, place, value, written) and can_pack(value)
-    }
+def altered(name: str) -> Settings:
+    """What has changed in the module since its import. If that was unseen, all that might."""
+    module, then = sys.modules.get(name), imported.VALUES.get(name)
+    if module is None or _MACHINERY.fullmatch(name):
+        return {}
+    settings: Settings = {}
+    for place, (value, content) in sorted(imported.values(module).items()):
+        if then is None:
+            same = _is_defined_at(name, place, value)
+        else:
+            same = place in then and then[place][0] is value and then[place][1] == content
+        if not same and can_pack(value):
+            settings[name, *place] = value
+    return settings
 
 
 @contextmanager
@@ -40,17 +45,10 @@ def applied(settings: Settings) -> Iterator[None]:
         yield
 
 
-def _is_altered(module: str, place: Place, value: object, written: Syntax) -> bool:
-    name = place[-1]
-    if place in written.definitions:
-        value = value.func if isinstance(value, cached_property) else value
-        origin = getattr(value, "__module__", module), getattr(value, "__name__", name)
-        return origin != (module, name)
-    if name.startswith("__") or isinstance(value, ModuleType):
-        return False
-    if place in written.constants:
-        return not hasattr(value, "__get__") and repr(value) != repr(written.constants[place])
-    if is_ours(module) or len(place) > 1:
-        parts = value.values() if isinstance(value, Mapping) else [value]
-        return any(getattr(part, "__module__", None) == "__main__" for part in parts)
-    return not has_address(value)  # whatever a user's module computed
+def _is_defined_at(module: str, place: imported.Place, value: Any) -> bool:
+    if has_address(value):
+        return (value.__module__, value.__qualname__) == (module, ".".join(place))
+    # A class's descriptors, and all in an enumeration, come with the class.
+    owner = vars(sys.modules[module])[place[0]]
+    described = hasattr(value, "__get__") and not isinstance(value, FunctionType)
+    return len(place) > 1 and (described or issubclass(owner, Enum | tuple))

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 from importlib import import_module
 from typing import Any, Self
 from zipfile import ZipFile
@@ -19,7 +20,7 @@ _DATA = {
 #: Where the modules of that release are now, for a trusted file's own code.
 _MOVED = {
     "augment": "networks.augment", "backbones": "networks.backbones", "drawing": "data.drawing",
-    "esn": "esn.network", "image_backbones": "networks.encoders", "muon": "networks.muon",
+    "image_backbones": "networks.encoders", "muon": "networks.muon",
     "optimizers": "networks.optimizers", "patches": "esn.patches", "reservoir": "esn.reservoir",
     "rotation": "esn.rotation", "training": "networks.training", "fitting": "trials.fitting",
 }  # fmt: skip
@@ -32,7 +33,16 @@ def read(file: ZipFile, trust: bool) -> Any:
     except parts.Untrusted:
         if not trust:
             raise
-    return _Trusting(io.BytesIO(content)).load()
+    return unpickle(content)
+
+
+def unpickle(content: bytes) -> Any:
+    """Run the pickle, with the modules that it may name also at their places in that release."""
+    for old, new in _MOVED.items():
+        if old.encode() in content:
+            module = sys.modules[f"helpers.{old}"] = import_module(f"helpers.{new}")
+            setattr(sys.modules["helpers"], old, module)
+    return pickle.loads(content)
 
 
 class _StandIn:
@@ -58,18 +68,6 @@ class _Inert(pickle.Unpickler):
         if known not in (*_DATA, *parts.HOMES) and not known.startswith(("pandas:", "pyarrow:")):
             raise parts.Untrusted(f"{module}.{name}")
         return type("StandIn", (_StandIn,), {"name": known})
-
-
-class _Trusting(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("cloudpickle.cloudpickle", "subimport"):
-            return lambda module: import_module(_now(module))
-        return super().find_class(_now(module), name)
-
-
-def _now(module: str) -> str:
-    top, _, rest = module.partition(".")
-    return f"helpers.{_MOVED[rest]}" if top == "helpers" and rest in _MOVED else module
 
 
 def _rebuild(value: Any) -> Any:

@@ -14,6 +14,7 @@ import joblib
 
 from helpers import workers
 from helpers.fingerprint import code, describe, fingerprint, reads
+from helpers.fingerprint.packing import pack
 from helpers.progress import progress
 from helpers.trials import cache, cluster, dry_run
 from helpers.trials.worker import Order, Outcome, order, work
@@ -64,9 +65,12 @@ def compute(calls: Iterable[Callable[[], T]], title: str = "Trials") -> list[T]:
         return [
             dry_run.note(call, about.digest, results[about.digest]) for call, about in described
         ]
-    missing = {
-        about.digest: (call, about) for call, about in described if not results[about.digest]
-    }
+    missing = {}
+    for call, about in described:
+        if not about.complete:  # nor could it be sent to a worker
+            results[about.digest] = pack(call())
+        elif not results[about.digest]:
+            missing[about.digest] = call, about
     done = _run((order(*job) for job in missing.values()), len(missing))
     for name, read, result in progress(done, title, len(missing)):
         results[name] = result

@@ -1,6 +1,6 @@
 """Methods on splits of cells, and the tables of their predictions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -54,7 +54,7 @@ def tabulate(
 def run(
     methods: Mapping[Any, BaseEstimator],
     cells: Cells,
-    splits: Sequence[Split],
+    splits: Iterable[Split],
     by: str | list[str] = "method",
     keep: bool = False,
 ) -> pd.DataFrame:
@@ -76,7 +76,7 @@ def run(
         ``fit_seconds`` and ``predict_seconds`` on one core, and its number of ``parameters``.
         A classifier without ``predict_proba`` has NaN for its probabilities.
     """
-    plan, calls = [], []
+    plan, calls, splits = [], [], list(splits)
     for name, method in methods.items():
         measured = _measured(method, cells)
         seconds = 0.0 if measured is None else measured.attrs["seconds"]
@@ -144,6 +144,6 @@ def _reseeded(method: BaseEstimator, offset: int) -> BaseEstimator:
     seeds = {
         key: (seed or 0) + offset
         for key, seed in method.get_params().items()
-        if key.endswith("random_state") and isinstance(seed, int | None)
+        if key.endswith("random_state") and isinstance(seed, int | np.integer | None)
     }
     return clone(method).set_params(**seeds)

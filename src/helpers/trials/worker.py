@@ -10,6 +10,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import joblib
+import sklearn
 from threadpoolctl import threadpool_limits
 
 from helpers.errors import UserError
@@ -19,7 +20,7 @@ from helpers.storage import cache_home
 
 ONE_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
 # A user's code may remember, from an earlier call, a file that it does not open again.
-_READ_BEFORE: reads.Reads = dict()  # noqa: C408 (a literal would count as a setting of this module)
+_READ_BEFORE: reads.Reads = {}
 
 
 class Order(NamedTuple):
@@ -29,7 +30,7 @@ class Order(NamedTuple):
     call: bytes
     folder: Path
     search_path: list[str]
-    environment: dict[str, str]
+    environment: dict[str, str | None]
     files: dict[Path, str]
     named: reads.Reads
     only_ours: bool
@@ -43,8 +44,10 @@ class Outcome(NamedTuple):
 
 def order(call: object, about: Description) -> Order:
     here = Path.cwd()
-    packed, named = pack((call, about.settings)), reads.named(about.strings, here)
-    surroundings = here, sys.path, about.environment
+    strings = () if about.only_ours else about.strings
+    packed, named = pack((call, about.settings, sklearn.get_config())), reads.named(strings, here)
+    variables = dict.fromkeys(filter(str.isupper, strings)) | about.environment
+    surroundings = here, sys.path, variables
     return Order(about.digest, packed, *surroundings, about.files, named, about.only_ours)
 
 
@@ -56,14 +59,24 @@ def work(order: Order) -> Outcome:
     with (
         chdir(order.folder) if order.folder.is_dir() else nullcontext(),  # a cluster may lack it
         patch.object(sys, "path", list(dict.fromkeys([*order.search_path, *sys.path]))),
-        patch.dict(os.environ, order.environment) if order.environment else nullcontext(),
+        patch.dict(os.environ) if order.environment else nullcontext(),
         reads.Watch(cache_home()) as watch,
     ):
+        for name, value in order.environment.items():
+            if value is not None:
+                os.environ[name] = value
+            elif name in os.environ:
+                del os.environ[name]
         code.require_current(order.files)
         if any(reads.state(file) not in (digest, None) for file, digest in order.files.items()):
             raise UserError("A module was edited while its trials ran. Run them again.")
-        call, altered = pickle.loads(order.call)
-        with settings.applied(altered), threadpool_limits(1), joblib.parallel_config("sequential"):
+        call, altered, config = pickle.loads(order.call)
+        with (
+            settings.applied(altered),
+            sklearn.config_context(**config),
+            threadpool_limits(1),
+            joblib.parallel_config("sequential"),
+        ):
             result = pack(call())
         read = {name: was for name, was in order.named.items() if not watch.wrote(name)}
         if order.only_ours:
