@@ -170,3 +170,6 @@ def test_a_damaged_member_costs_only_itself(tmp_path, drawn):
     path = zipped(tmp_path / "c.zip", drawn, ["a/1.bmp", "a/2.bmp", "b/3.bmp"])
     path.write_bytes(path.read_bytes()[:45] + b"\xff" * 15 + path.read_bytes()[60:])
     assert list(data.load(path).skipped["path"]) == ["a/1.bmp"]
+    path.write_bytes(path.read_bytes().replace(b"a/1.bmp", b"a/1.csv"))
+    with pytest.raises(UserError, match="a/1.csv cannot be read"):
+        data.load(path)

@@ -77,10 +77,8 @@ def _read(store: Store, paths: list[str], bits: int | None) -> pd.DataFrame:
 def _look(store: Store, path: str, bits: int | None) -> dict[str, Any]:
     try:
         picture = store.picture(path)
-    except UserError:
-        raise
-    except Exception as error:  # each decoder has errors of its own
-        why = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    except OSError as error:
+        why = error.strerror or str(error)
         problem = why if isinstance(error, pixels.Unusable) else f"broken: {why}"
         return {"path": path, "problem": problem, "detail": copies.detail(np.empty((0, 0)))}
     level = None if picture.bits else picture.level

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from helpers.data.folders import NO_CLASS, PATIENT, SLIDE, few, part_named, plain
+from helpers.data.words import NO_CLASS, PATIENT, SLIDE, few, part_named, plain
 from helpers.errors import UserError
 
 _ID = r"(en)?(u?u?id|identifier|no|nr|num(be|me)r|num|code|name|key|ref|barcode|hash|pseudonym)?"
@@ -116,10 +116,8 @@ def _refuse_unclear(
     label_heading, labels = found.get("label", ("", None))
     unclear, unsure = [], kind(label_heading) == "finding" or labels is None
     for heading, column in spare.items():
-        words, values = (
-            " ".join(re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", heading)).lower(),
-            column.dropna(),
-        )
+        words = " ".join(re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", heading)).lower()
+        values = column.dropna()
         if values.empty or _ASIDE.fullmatch(words):
             continue
         if labels is not None:

@@ -5,7 +5,8 @@ import os
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -63,7 +64,7 @@ class Store(Source):
         A folder that cannot be read is listed too, with a slash at its end.
         """
         reads.note(self.root)
-        if self.root.is_file():
+        if self._is_zip:
             return {name: (m.file_size, m.CRC) for name, m in self._zip()[1].items()}
         found: Stamps = {}
 
@@ -83,13 +84,20 @@ class Store(Source):
             found |= {start + name: reads.stamp(f"{folder}/{name}") for name in visible}
         return dict(sorted(found.items()))
 
-    def open(self, name: str) -> IO[bytes]:
-        if self.root.is_file():
-            archive, members = self._zip()
-            return archive.open(members[name])
-        if (self.root / name).exists() and not (self.root / name).is_file():
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """The file's bytes. Whatever goes wrong in unpacking or decoding them is an OSError."""
+        path = self.root / name
+        if not self._is_zip and path.exists() and not path.is_file():
             raise OSError("not a plain file")
-        return (self.root / name).open("rb")
+        try:
+            archive, members = self._zip() if self._is_zip else (None, {})
+            with archive.open(members[name]) if archive else path.open("rb") as file:
+                yield file
+        except (OSError, UserError):
+            raise
+        except Exception as error:  # each decoder has errors of its own
+            raise OSError(str(error) or type(error).__name__) from error
 
     def picture(self, name: str) -> pixels.Picture:
         """The file's pixels as they are stored."""

@@ -2,29 +2,21 @@
 
 import re
 import shlex
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
 
+from helpers.data.words import NO_CLASS, PATIENT, SLIDE, few, part_named, tidy
 from helpers.errors import UserError
 
 ROLES = ("{label}", "{patient}", "{split}", "{other}")
-PATIENT = "patient|pat|pt|subject|subj|donor|case|person|participant|individual|proband"
-SLIDE = "slide|smear|film|specimen|biopsy|aspirate|wsi"
-_PARTS = {
-    "train": r"train(ing)?",
-    "val": r"val(id(ation)?)?|dev",
-    "test": r"test(ing)?|h(o|e)ld.?out|eval(uation)?",
-}
 _NUMBER = r"[\W_]*(?:id|no|nr)?[\W_]*([a-z]{0,3}\d+(?:[-.]\d+)*)"
 _PATIENT = re.compile(rf"(?:(?<![a-z])(?:{PATIENT})|^p(?=\d+(?:[ _-]|$))|^uid){_NUMBER}", re.I)
 _SLIDE = re.compile(rf"(?<![a-z])(?:{SLIDE}){_NUMBER}", re.I)
-NO_CLASS = r"(?i:un.?label+ed|no.?label|unsorted|unclassified)"
 _BUCKET = re.compile(r"\d+-\d+|(batch|part|day|run|scan|field)[\W_]*\d+", re.I)
 
 Level = tuple[int, str]  # a folder's depth, and its name
@@ -38,24 +30,6 @@ class Layout:
     doubt: str = ""  #: why the labels cannot be relied on
     slides: bool = False  #: whether the patients are only slides
     pooled: str = ""  #: a subfolder whose name was not used
-
-
-def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
-
-
-def plain(text: str) -> str:
-    """One spelling for "Blast" and "blast.", for "P07" and "p7", and for "007" and "7.0"."""
-    text = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-    return re.sub(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", "", text)
-
-
-def part_named(name: str, loosely: bool = False) -> str | None:
-    """The "train", "val" or "test" that ``name`` is. ``loosely``, it may have other words too."""
-    shape = r"(.*[\W_])?({})(set|data)?([\W_\d].*)?" if loosely else r"({})[\W_]?(set|data|images)?"
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
-    found = [p for p, words in _PARTS.items() if re.fullmatch(shape.format(words), name, re.I)]
-    return found[0] if len(found) == 1 else None
 
 
 def take_roles(path: Path) -> tuple[Path, tuple[str, ...]]:
@@ -180,9 +154,3 @@ def _pattern(root: Path, roles: dict[int, str]) -> str:
     return shlex.quote(
         str(root.joinpath(*(roles.get(i, "{other}") for i in range(max(roles) + 1))))
     )
-
-
-def few(names: Iterable[str]) -> str:
-    """Up to three of these names, for a message."""
-    names = sorted(set(names))
-    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from helpers.data import columns, folders, tables
 from helpers.data.files import Store
-from helpers.data.folders import plain
+from helpers.data.words import few, part_named, plain
 from helpers.errors import UserError
 
 ROLES = ("label", "patient", "split")
@@ -43,7 +43,11 @@ def read(
     for name, size in sizes.items():
         # A competition's sample submission has made-up labels for the test images.
         is_sample = "submission" in name.lower() and not chosen
-        if not is_sample and (table := tables.read(store, name, size, index)):
+        try:
+            table = None if is_sample else tables.read(store, name, size, index)
+        except OSError as error:
+            raise UserError(f"{name} cannot be read: {error.strerror or error}.") from error
+        if table:
             found.append(table)
         elif not name.lower().endswith(".txt"):
             reading.notes.append(f"{name} was not used: it gives no class or patient of an image.")
@@ -54,7 +58,7 @@ def read(
     for table in found:
         if not layout.slides and columns.kind(table.headings.get("patient", "")) == "slide":
             del table.rows["patient"]  # a patient's slides belong together
-        part = folders.part_named(PurePosixPath(table.name).stem, loosely=True)
+        part = part_named(PurePosixPath(table.name).stem, loosely=True)
         if part and "split" not in table.rows and "split" not in reading.sources:
             table.rows["split"], table.headings["split"] = part, ""
     for role in ROLES:
@@ -104,9 +108,8 @@ def _take(
     rows = pd.concat([table.rows.assign(table=table.name) for table in givers], ignore_index=True)
     given = rows[rows["found"] & rows[role].notna()].assign(plain=lambda r: r[role].map(plain))
     reasons = {}
-    for path, claims in given[given.groupby("path")["plain"].transform("nunique") > 1].groupby(
-        "path"
-    ):
+    contested = given[given.groupby("path")["plain"].transform("nunique") > 1]
+    for path, claims in contested.groupby("path"):
         if claims["table"].nunique() > 1:
             said = " but ".join(
                 f"{row[role]} on {row['place']}" for _, row in claims[:3].iterrows()
@@ -158,7 +161,7 @@ def _finish(reading: Reading, layout: folders.Layout) -> None:
     if len(shared):
         raise UserError(
             f"The split in {reading.sources['split']} has cells of one patient or slide on both "
-            f"sides ({folders.few(shared.index)}, by {reading.sources['patient']}), which would "
+            f"sides ({few(shared.index)}, by {reading.sources['patient']}), which would "
             "flatter every score. Move them to one side, or leave the split unused: call its "
             "column _split, or put {other} for its level of folders in a path such as "
             "cells/{other}/{label}."
@@ -169,10 +172,9 @@ def _finish(reading: Reading, layout: folders.Layout) -> None:
             "so with a path such as cells/{label}/{patient}."
         )
     if not reading.doubt and not reading.from_table and labels.empty:
-        seen = layout.table["patient"].notna().any()
         reading.doubt = (
             "The images form a single class: put each class in a folder of its own, or add a "
             "labels CSV with the columns file and label."
-            + " The folders look like patients; cells/{label} makes them classes."
-            * bool(seen)
         )
+        if "patient" in reading.sources:
+            reading.doubt += " If the folders are classes, not patients, give cells/{label}."

@@ -16,6 +16,7 @@ from helpers.data import audit, catalog, drawing, files, folders, labels
 from helpers.data.cells import Cells, left_out
 from helpers.data.download import how_to_get
 from helpers.data.files import Store
+from helpers.data.words import part_named
 from helpers.errors import UserError
 from helpers.storage import atomic, cache_home, data_home
 
@@ -87,7 +88,7 @@ def _from_files(path: Path, roles: tuple[str, ...], asked: str) -> Cells:
     unread = pd.DataFrame({"path": list(others), "reason": list(others.values())}, dtype=object)
     if not images:
         raise UserError(f"{store.root} holds no {files.AN_IMAGE}.{left_out(unread, 3)}")
-    lists = [n for n in stamps if n.endswith(".txt") and folders.part_named(Path(n).stem)]
+    lists = [n for n in stamps if n.endswith(".txt") and part_named(Path(n).stem)]
     tables = [name for name in stamps if name.lower().endswith(files.TABLE_ENDINGS)] + lists
     tables = [path.name] if chosen else tables
     sizes = {name: (stamps.get(name) or (0,))[0] for name in tables}

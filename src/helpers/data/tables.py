@@ -15,7 +15,7 @@ import pandas as pd
 
 from helpers.data import columns
 from helpers.data.files import IMAGE_ENDINGS, Store
-from helpers.data.folders import part_named, plain, tidy
+from helpers.data.words import part_named, plain, tidy
 from helpers.errors import UserError
 
 HEAD, MOST_BYTES = 2**17, 2**28
@@ -47,6 +47,14 @@ class Index:
                 self.whole[*folders, last].append(path)
                 for start in range(len(folders) + 1):
                     self.ends[*folders[start:], last].append(path)
+
+    def only(self, written: str, table: str, place: str) -> str | None:
+        """The one image that an entry means, if any."""
+        found = self.find(written, table)
+        if len(found) > 1:
+            both = f"{found[0]} or {found[1]}"
+            raise UserError(f"{written} on {place} could be {both}: give its path.")
+        return found[0] if found else None
 
     def find(self, written: str, table: str) -> list[str]:
         """The images that an entry can mean: the one beside the table, or the closest by path."""
@@ -80,10 +88,11 @@ def read(store: Store, name: str, size: int, index: Index) -> Table | None:
         head = file.read(HEAD).replace(b"\0", b"").decode("utf-8", "ignore")
     head = head if size <= HEAD else head[: max(head.rfind("\n"), head.rfind("\r"), 0)]
     layout = _find_headings(head, name)
-    if layout is None and (part := part_named(PurePosixPath(name).stem)):
-        return _listed(store, name, part, index)
     if layout is None:
-        if any(ending in head.lower() for ending in IMAGE_ENDINGS):
+        part = part_named(PurePosixPath(name).stem)
+        if part and (listed := _listed(store, name, part, index)):
+            return listed
+        if not name.endswith(".txt") and any(ending in head.lower() for ending in IMAGE_ENDINGS):
             raise UserError(
                 f"{name} lists images, but no line of it has the headings file and label: "
                 "add them (and patient, if known), or move the table out of the folder."
@@ -109,9 +118,12 @@ def _listed(store: Store, name: str, part: str, index: Index) -> Table | None:
     """A bare list of the images in one part of a split, such as ``test.txt``."""
     with store.open(name) as file:
         lines = [tidy(line).replace("\\", "/") for line in _text(file.read(MOST_BYTES), name)]
-    # A class's number may follow the name.
-    found = (index.find(line, name) or index.find(line.rpartition(" ")[0], name) for line in lines)
-    rows = [(p, f"line {i} of {name}") for i, paths in enumerate(found, 1) for p in paths]
+    rows = []
+    for number, line in enumerate(lines, 1):
+        # A class's number may follow the name.
+        written = line if index.find(line, name) else line.rpartition(" ")[0]
+        if path := index.only(written, name, place := f"line {number} of {name}"):
+            rows.append((path, place))
     table = pd.DataFrame(rows, columns=["path", "place"]).assign(found=True, split=part)
     return Table(name, table, {"split": ""}, None) if rows else None
 
@@ -200,12 +212,8 @@ def _interpret(table: pd.DataFrame, name: str, index: Index) -> Table | None:
         return None
     rows["place"], paths = [f"line {line} of {name}" for line in rows.index], []
     for written, place in zip(table[heading].str.replace("\\", "/"), rows["place"], strict=True):
-        found = index.find(written, name)
-        if len(found) > 1:
-            raise UserError(
-                f"{written} on {place} could be {found[0]} or {found[1]}: give its path."
-            )
-        paths.append((found[0] if found else written, bool(found)))
+        path = index.only(written, name, place)
+        paths.append((path or written, bool(path)))
     rows[["path", "found"]] = pd.DataFrame(paths, rows.index)
     return Table(name, rows, headings, _corrected(table, rows))
 

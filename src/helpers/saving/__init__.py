@@ -35,11 +35,13 @@ def load(path: str | Path, trust: bool = False) -> BaseEstimator:
     A model with code from outside the book's methods, such as an encoder of your own, opens only
     with ``trust``, which lets the file run any code.
     """
+    theirs = ours = versions()["scikit-learn"]
     with Path(path).open("rb") as stream:
         try:
             file = zipfile.ZipFile(stream)
             _check_size(file, path)
-            number = json.loads(file.read("about.json"))["format"]
+            about = json.loads(file.read("about.json"))
+            number, theirs = about["format"], about.get("versions", {}).get("scikit-learn", ours)
             if number > FORMAT:
                 raise UserError(f"{path} was saved by a later marrowbook. Upgrade to open it.")
             model = {1: format1, 2: format2}[number].read(file, trust)
@@ -54,7 +56,8 @@ def load(path: str | Path, trust: bool = False) -> BaseEstimator:
         except Exception as error:  # damage can surface as nearly any error
             if trust and isinstance(error, ImportError):
                 raise UserError(f"{path} needs code that is not here: {error}.") from error
-            raise UserError(f"{path} is not a saved model, or is damaged.") from error
+            other = f", or needs scikit-learn {theirs}, which saved it" * (theirs != ours)
+            raise UserError(f"{path} is not a saved model, or is damaged{other}.") from error
     return model
 
 

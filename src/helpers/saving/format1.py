@@ -95,6 +95,8 @@ def _rebuild(value: Any) -> Any:
             formats, offsets = zip(*(state[4][name] for name in state[3]), strict=True)
             layout = {"names": state[3], "formats": formats, "offsets": offsets}
             return np.dtype(layout | {"itemsize": state[5]})  # type: ignore[call-overload]
+        case "numpy:dtype" if state[2]:  # a field of several values
+            return np.dtype(state[2])
         case "numpy:dtype":
             return np.dtype(arguments[0]).newbyteorder(state[1])
         case "numpy:scalar":
