@@ -78,8 +78,8 @@ def _look(store: Store, path: str, bits: int | None) -> dict[str, Any]:
     try:
         picture = store.picture(path)
     except OSError as error:
-        why = error.strerror or str(error)
-        problem = why if isinstance(error, pixels.Unusable) else f"broken: {why}"
+        cause = error.strerror or str(error)
+        problem = cause if isinstance(error, pixels.Unusable) else f"broken: {cause}"
         return {"path": path, "problem": problem, "detail": copies.detail(np.empty((0, 0)))}
     level = None if picture.bits else picture.level
     image = picture.rgb(bits or pixels.depth(level or 0))

@@ -176,5 +176,5 @@ def _finish(reading: Reading, layout: folders.Layout) -> None:
             "The images form a single class: put each class in a folder of its own, or add a "
             "labels CSV with the columns file and label."
         )
-        if "patient" in reading.sources:
+        if layout.table["patient"].notna().any():
             reading.doubt += " If the folders are classes, not patients, give cells/{label}."
