@@ -1,5 +1,5 @@
 command: marrowbook build --profile study --only 02-esn
-commit: d94b065ba2a728c2e957a8ee74304eccdf9132bf
+commit: 8b4921047c16d9384ecd99251e4bd0d138bf0168
 parameters:
   profile: study
   data: pbc
@@ -9,7 +9,7 @@ parameters:
   augmented: false
   test_share: 0.4
   train_patches: 623
-  test_patches: 321
+  seeds: 5
   units:
   - 200
   - 500
@@ -18,12 +18,12 @@ parameters:
   - 3000
   - 4000
   repeats:
-  - 2
-  - 2
-  - 2
-  - 1
-  - 1
-  - 1
+  - 5
+  - 5
+  - 5
+  - 5
+  - 5
+  - 5
   n_folds: 10
   trees:
   - 4
@@ -34,6 +34,7 @@ parameters:
   small_units: 1000
   our_units: null
   source_cells: 31
+  other_data: mll
   seed: 0
 versions:
   python: 3.11.7
@@ -50,4 +51,4 @@ versions:
   statsmodels: 0.15.0
   tensorflow_cpu: 2.22.1
   xgboost-cpu: 3.2.0
-hardware: 2 cores, Intel(R) Xeon(R) Processor @ 2.80GHz, Linux
+hardware: 2 cores, AMD EPYC, Linux
