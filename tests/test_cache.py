@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -22,7 +23,7 @@ from tiny_book import wait_for
 from helpers import data, shifts, trials
 from helpers.data import Cells
 from helpers.errors import UserError
-from helpers.fingerprint import code, describe, fingerprint
+from helpers.fingerprint import code, describe, fingerprint, reads
 from helpers.imported import PACKAGE
 from helpers.methods import METHODS
 
@@ -205,6 +206,13 @@ def test_a_trial_of_our_own_is_shared_between_folders(tmp_path, drawn, monkeypat
     first = trials.run({"m": DummyClassifier()}, drawn, split)
     monkeypatch.chdir(tmp_path)
     assert trials.run({"m": DummyClassifier()}, drawn, split).equals(first)
+
+
+def test_the_packages_own_files_are_no_input_by_whichever_path_they_are_read():
+    with reads.Watch() as watch:
+        Path(os.path.relpath(PACKAGE.parent), "../src/helpers/forest.py").read_text()
+        Path(__file__).read_text()
+    assert [Path(name).name for name in watch.read] == ["test_cache.py"]
 
 
 def test_workers_end_with_a_killed_process(tmp_path):

@@ -59,7 +59,7 @@ class Watch:
         return self.read
 
     def _names(self, path: str | Path) -> tuple[Path, str]:
-        whole = Path(path).absolute()
+        whole = Path(os.path.normpath(Path(path).absolute()))
         inside = whole.is_relative_to(self.folder)
         return whole, str(whole.relative_to(self.folder) if inside else whole)
 
