@@ -33,7 +33,8 @@ def copy_out(cells, folder):
     """Write the cells into class folders, as a user would have them."""
     for i, (key, label) in enumerate(cells.table[["key", "label"]].to_numpy()):
         (folder / label).mkdir(parents=True, exist_ok=True)
-        (folder / label / f"{i}.jpg").write_bytes(cells.source.read(key))
+        with cells.source.open(key) as file:
+            (folder / label / f"{i}.jpg").write_bytes(file.read())
     return folder
 
 
