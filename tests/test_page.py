@@ -51,6 +51,14 @@ def test_the_recorded_study_is_found_from_any_folder(tmp_path, monkeypatch):
     assert Record("01-cells", awkward_cells()).source() == "5,891 MLL cells, 21 classes"
 
 
+def test_experiments_join_only_in_the_runs_that_have_them_all():
+    first, second = (pd.DataFrame({"method": [name]}) for name in "ab")
+    both = page.joined({"this run": first, "study": first}, {"this run": second})
+    assert {title: list(table["method"]) for title, table in both.items()} == {
+        "this run": ["a", "b"]
+    }
+
+
 def test_the_glossary_defines_every_class_and_gives_its_code():
     text = (Path(__file__).parents[1] / "book/glossary.md").read_text(encoding="utf-8")
     for code, name in (catalog.MLL | catalog.PBC).items():

@@ -72,6 +72,12 @@ def summary(
     each(found, summarise, caption)
 
 
+def joined(*experiments: Runs) -> Runs:
+    """The predictions of several experiments as one, for each run that has them all."""
+    shared = [title for title in experiments[0] if all(title in runs for runs in experiments)]
+    return {title: pd.concat(runs[title] for runs in experiments) for title in shared}
+
+
 def panels(found: Runs, **layout: Any) -> list[tuple[Axes, pd.DataFrame]]:
     """Start a figure with a titled panel for each run's table."""
     axes = plots.panels(len(found), **layout)
