@@ -19,6 +19,8 @@ from tiny_book import MARROWBOOK, TRIALS, answer, wait_for, write_chapter
 from helpers.book import chapters
 from helpers.book.build import build
 from helpers.cli import main
+from helpers.errors import UserError
+from helpers.page import predictions
 
 ROOT = Path(__file__).parents[1]
 
@@ -204,6 +206,28 @@ def test_an_experiment_is_recorded_as_it_ends_and_is_not_trained_again(book, mon
     build(book, "study", only=["1"], overrides={"epochs": "6"})
     assert len(list(book.glob("cache/trials/*"))) == 3
     assert pd.read_csv(book / "book/results/01-a/predictions/first.csv.gz").equals(stored)
+
+
+def test_a_long_experiment_resumes_at_the_run_that_failed(book, monkeypatch):
+    monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
+    stored, first = book / "book/results/01-a", "partial(trials.run, dice, cells, folds)"
+    second = "lambda: trials.run(dice, cells, folds[:1]).assign(method='second')"
+    write_chapter(book, "01-a", EXPERIMENTS.replace(first, f"{first}, lambda: 1 / 0"))
+    assert main(["build", "--profile", "study", "--only", "1"]) == 1
+    assert [bool(part) for part in predictions.read_parts(stored, "first")] == [True, False]
+
+    shutil.rmtree(book / "cache/trials")
+    write_chapter(book, "01-a", EXPERIMENTS.replace(first, f"{first}, {second}"))
+    build(book, "study", only=["1"], overrides={"epochs": "5"})
+    assert "recorded study" not in answer(book)  # half an experiment is not shown
+    build(book, "study", only=["1"])
+    assert len(list(book.glob("cache/trials/*"))) == 1
+    assert [len(part.table) for part in predictions.read_parts(stored, "first")] == [30, 10]
+    assert len(pd.read_csv(stored / "predictions/first.csv.gz")) == 40
+
+    write_chapter(book, "01-a", EXPERIMENTS.replace(first, f"{first}, {first}"))
+    with pytest.raises(UserError, match="methods of its own"):
+        build(book, "study", only=["1"])
 
 
 def test_an_experiment_that_read_a_file_is_never_taken_from_the_record(book, monkeypatch):

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ import yaml
 from helpers.data.cells import Cells
 from helpers.fingerprint import fingerprint, reads
 from helpers.page import predictions
+from helpers.page.predictions import Part
 from helpers.storage import book_home, cache_home
 from helpers.trials.cache import RERUN
 
@@ -79,39 +81,48 @@ class Record(Study):
     def experiment(
         self,
         name: str,
-        run: Callable[[], pd.DataFrame],
+        *runs: Callable[[], pd.DataFrame],
         probabilities: bool = False,
         on: Iterable[Cells] = (),
     ) -> Runs:
-        """The predictions that ``run`` returns, under "this run", and then each recorded study's.
+        """The predictions that ``runs`` return, under "this run", and then each recorded study's.
 
-        A recording stores them at once. Where a study has those of the very same cells, settings
-        and code, they are used, and nothing is trained. ``probabilities`` keeps the ``p(CODE)``
-        columns. ``on`` gives the experiment's cells, where they are not the chapter's.
+        A recording stores each run's at once, so give a long experiment as several runs, each with
+        methods of its own. Where a study has those of the very same cells, settings and code, they
+        are used, and nothing is trained. ``probabilities`` keeps the ``p(CODE)`` columns. ``on``
+        gives the experiment's cells, where they are not the chapter's.
         """
-        found = {study: predictions.read(study.folder, name) for study in self.studies}
-        stored = {study: both for study, both in found.items() if both}
-        made_by = fingerprint((run, probabilities))
-        same = [both for both in stored.values() if both[1].get("fingerprint") == made_by]
-        if same and not os.environ.get(RERUN):
-            table, origin = same[0]
-        else:
-            with reads.Watch(cache_home()) as watch:
-                table = predictions.slim(run(), probabilities)
-            files = [Path(path).name for path, was in watch.seen().items() if was]
-            covered = all(map(_SETTINGS.fullmatch, files))  # the fingerprint covers no file
-            origin = {"fingerprint": made_by if covered else None}
-        if sets := [describe(some.name, len(some), len(some.classes)) for some in on]:
-            origin["cells"] = "; ".join(sets)
-        if into := os.environ.get(RECORD_INTO):
-            origin = yaml.safe_load(Path(into, "run.yml").read_text(encoding="utf-8")) | origin
-            for study in (Path(into), self.folder.with_name(Path(into).name)):
-                predictions.write(study, name, table, origin)
-        titled = {
-            f"recorded study ({note.get('cells', study.source())})": found
-            for study, (found, note) in stored.items()
+        stored = {study: predictions.read_parts(study.folder, name) for study in self.studies}
+        known = {
+            part.origin.get("fingerprint"): part
+            for part in chain(*stored.values())
+            if part and not os.environ.get(RERUN)
         }
-        return {THIS_RUN: table} | titled
+        prints = [fingerprint((run, probabilities)) for run in runs]
+        parts = [known.get(made_by) for made_by in prints]
+        sets = "; ".join(describe(some.name, len(some), len(some.classes)) for some in on)
+        for i, (run, made_by) in enumerate(zip(runs, prints, strict=True)):
+            table, origin = parts[i] or _perform(run, probabilities, made_by)
+            parts[i] = Part(table, origin | ({"cells": sets} if sets else {}))
+            if into := os.environ.get(RECORD_INTO):
+                build = yaml.safe_load(Path(into, "run.yml").read_text(encoding="utf-8"))
+                noted = [part and Part(part.table, build | part.origin) for part in parts]
+                for folder in (Path(into), self.folder.with_name(Path(into).name)):
+                    predictions.write(folder, name, noted)
+        titled = {THIS_RUN: predictions.join(parts)}
+        for study, found in stored.items():
+            if found and found[0] and all(found):
+                source = found[0].origin.get("cells", study.source())
+                titled[f"recorded study ({source})"] = predictions.join(found)
+        return titled
+
+
+def _perform(run: Callable[[], pd.DataFrame], probabilities: bool, made_by: str) -> Part:
+    with reads.Watch(cache_home()) as watch:
+        table = predictions.slim(run(), probabilities)
+    files = [Path(path).name for path, was in watch.seen().items() if was]
+    covered = all(map(_SETTINGS.fullmatch, files))  # the fingerprint covers no file
+    return Part(table, {"fingerprint": made_by if covered else None})
 
 
 def describe(name: str, count: int, classes: int) -> str:
