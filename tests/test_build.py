@@ -230,6 +230,14 @@ def test_a_long_experiment_resumes_at_the_run_that_failed(book, monkeypatch):
         build(book, "study", only=["1"])
 
 
+def test_a_dry_run_lists_every_run_of_an_experiment(book, capsys):
+    first = "partial(trials.run, dice, cells, folds)"
+    second = "partial(trials.run, {'largest': DummyClassifier()}, cells, folds)"
+    write_chapter(book, "01-a", EXPERIMENTS.replace(first, f"{first}, {second}"))
+    assert main(["build", "--only", "1", "--dry-run"]) == 0
+    assert "6 trials: 0 cached" in capsys.readouterr().out
+
+
 def test_an_experiment_that_read_a_file_is_never_taken_from_the_record(book, monkeypatch):
     monkeypatch.setattr("helpers.book.site.render", lambda *_: None)
     (book / ".mine").mkdir()

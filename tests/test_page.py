@@ -8,6 +8,7 @@ import pandas as pd
 
 from helpers import metrics, page, plots
 from helpers.data import Cells, catalog
+from helpers.page import predictions
 from helpers.page.results import RECORD_INTO, Record
 
 AWKWARD = ["<b>x</b>", r"$\nosuch_$", "NA"]
@@ -49,6 +50,20 @@ def test_a_kept_table_comes_back_as_recorded(tmp_path, monkeypatch):
 def test_the_recorded_study_is_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert Record("01-cells", awkward_cells()).source() == "5,891 MLL cells, 21 classes"
+
+
+def test_a_chapter_shows_each_of_its_studies_without_running_anything(tmp_path, monkeypatch):
+    monkeypatch.setenv("MARROWBOOK_BOOK", str(tmp_path))
+    table = pd.DataFrame([["m", 0, "a", "x", "x", 1.0]], columns=predictions.COLUMNS)
+    for folder, name, classes in (("01-a", "mll", "y x"), ("01-a-pbc", "pbc", "z x")):
+        study = tmp_path / "book/results" / folder
+        predictions.write(study, "first", [predictions.Part(table, {})])
+        (study / "data.csv").write_text(f"data,cells,classes\n{name},9,{classes}\n")
+    record = Record("01-a", awkward_cells())
+    assert [record.classes(title) for title in record.experiment("first")] == [
+        ["y", "x"],
+        ["z", "x"],
+    ]
 
 
 def test_experiments_join_only_in_the_runs_that_have_them_all():

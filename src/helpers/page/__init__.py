@@ -68,7 +68,8 @@ def summary(
     record: Record, name: str, found: Runs, summarise: Callable[[pd.DataFrame], Any], caption: str
 ) -> None:
     """As :func:`each`, and offer this run's table for recording."""
-    record.keep(name, summarise(found[THIS_RUN]))
+    if THIS_RUN in found:
+        record.keep(name, summarise(found[THIS_RUN]))
     each(found, summarise, caption)
 
 

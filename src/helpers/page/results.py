@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from helpers.fingerprint import fingerprint, reads
 from helpers.page import predictions
 from helpers.page.predictions import Part
 from helpers.storage import book_home, cache_home
+from helpers.trials import dry_run
 from helpers.trials.cache import RERUN
 
 # When it records a chapter, the build names a folder in this variable. It has the study's name,
@@ -67,8 +69,9 @@ class Record(Study):
         self.keep("files", pd.DataFrame({"file": [path.split("/")[-1] for path in cells.ids]}))
 
     def classes(self, run: str) -> list[str]:
-        """The classes, in their order, of this run or else of the chapter's recorded study."""
-        about = None if run == THIS_RUN else self.recorded("data")
+        """The classes, in their order, of this run or of the recorded study with this title."""
+        study = next((study for study in self.studies if study.source() in run), self)
+        about = None if run == THIS_RUN else study.recorded("data")
         return list(self.cells.classes) if about is None else about["classes"][0].split()
 
     def keep(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -89,8 +92,9 @@ class Record(Study):
 
         A recording stores each run's at once, so give a long experiment as several runs, each with
         methods of its own. Where a study has those of the very same cells, settings and code, they
-        are used, and nothing is trained. ``probabilities`` keeps the ``p(CODE)`` columns. ``on``
-        gives the experiment's cells, where they are not the chapter's.
+        are used, and nothing is trained. Without runs there are only the recorded studies.
+        ``probabilities`` keeps the ``p(CODE)`` columns. ``on`` gives the experiment's cells, where
+        they are not the chapter's.
         """
         stored = {study: predictions.read_parts(study.folder, name) for study in self.studies}
         known = {
@@ -100,6 +104,10 @@ class Record(Study):
         }
         prints = [fingerprint((run, probabilities)) for run in runs]
         parts = [known.get(made_by) for made_by in prints]
+        for run, part in zip(runs, parts, strict=True):
+            if dry_run.LISTING.active and not part:
+                with suppress(Exception):  # it fails on pending trials, before the next is listed
+                    run()
         sets = "; ".join(describe(some.name, len(some), len(some.classes)) for some in on)
         for i, (run, made_by) in enumerate(zip(runs, prints, strict=True)):
             table, origin = parts[i] or _perform(run, probabilities, made_by)
@@ -109,7 +117,7 @@ class Record(Study):
                 noted = [part and Part(part.table, build | part.origin) for part in parts]
                 for folder in (Path(into), self.folder.with_name(Path(into).name)):
                     predictions.write(folder, name, noted)
-        titled = {THIS_RUN: predictions.join(parts)}
+        titled = {THIS_RUN: predictions.join(parts)} if runs else {}
         for study, found in stored.items():
             if found and found[0] and all(found):
                 source = found[0].origin.get("cells", study.source())
