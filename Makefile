@@ -10,8 +10,8 @@ lab: install
 	$(BIN)/marrowbook lab
 
 test: install
-	$(BIN)/pytest
-	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks
+	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist loadscope --nbval-lax --nbval-current-env notebooks
 
 test-site: book
 	$(BIN)/pytest tests/site

@@ -25,6 +25,7 @@ launch_buttons:
 sphinx:
   recursive_update: true
   extra_extensions:
+    - helpers.book.enrich
     - helpers.book.findings
     - helpers.book.launch
     - helpers.book.mathml

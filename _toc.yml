@@ -13,6 +13,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/verdicts
+      - file: book/course
       - file: book/building
       - file: book/own-cells
       - file: book/full-size

@@ -35,6 +35,7 @@ def book(tmp_path, monkeypatch):
         (tmp_path / folder).mkdir()
     (tmp_path / "_config.yml").write_text(
         "only_build_toc_files: true\nexecute: {execute_notebooks: 'off'}\n"
+        "sphinx: {extra_extensions: [helpers.book.enrich, sphinx_exercise]}\n"
     )
     (tmp_path / "_toc.yml").write_text(
         "format: jb-book\nroot: book/index\nchapters:\n- file: book/01-a\n- file: book/02-b\n"

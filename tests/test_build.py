@@ -39,7 +39,7 @@ def test_a_build_runs_what_changed_and_survives_failures(book, capsys):
     assert main(["build", "-p", "epochs", "7"]) == 1
     said = capsys.readouterr()
     assert "unchanged" in said.out
-    assert "Chapter 02-b failed" in said.err and "ZeroDivisionError" in said.err
+    assert "Chapter 02-b failed in code cell 2:" in said.err and "ZeroDivisionError" in said.err
 
     write_chapter(book, "02-b", "pass", text="A [broken link](nowhere.md).")
     assert main(["build", "-p", "epochs", "7"]) == 1

@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 from scipy.stats import t
 
-from helpers.book.findings import quote
+from helpers.book.findings import ROLE, outdated, quote
 from helpers.page import predictions
 
 ROOT = Path(__file__).parents[1]
-ROLE = re.compile(r"\{study\}`(.*?)`")
 
 
 def findings(page):
@@ -19,10 +18,9 @@ def findings(page):
     return re.search(r"## Findings\n(.*?)\n## ", text, re.S)[1].strip()
 
 
-def test_the_readme_repeats_the_front_pages_findings():
-    filled = ROLE.sub(lambda role: quote(ROOT, role[1]), findings("book/index.md"))
-    unlinked = re.sub(r"\[(.*?)\]\(\d.*?\)", r"\1", filled).replace("](", "](book/")
-    assert findings("README.md") == unlinked
+def test_the_readme_and_the_chapters_quote_the_record_as_it_stands():
+    assert findings("README.md").count("|") == findings("book/index.md").count("|") > 0
+    assert not list(outdated(ROOT)), "run: python -m helpers.book.findings"
 
 
 def test_the_front_page_types_no_result_by_hand():

@@ -77,5 +77,5 @@ def test_experiments_join_only_in_the_runs_that_have_them_all():
 def test_the_glossary_defines_every_class_and_gives_its_code():
     text = (Path(__file__).parents[1] / "book/glossary.md").read_text(encoding="utf-8")
     for code, name in (catalog.MLL | catalog.PBC).items():
-        assert f"\n{name.lower()}\n  " in text
-        assert re.search(rf"`{name}` .*\| {code} \|", text)
+        assert f"\n### {name.lower()}\n" in text
+        assert re.search(rf"\[{name}\].*\| {code} \|", text)

@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     fetch.add_argument("name", metavar="NAME", help="pbc, bloodmnist, mll or all-idb2")
     init = commands.add_parser("init", help="copy the book's sources into a folder")
     init.add_argument("folder", metavar="DIR", type=Path)
+    init.add_argument("--student", action="store_true", help="leave out the exercises' solutions")
     return parser
 
 
@@ -153,7 +154,7 @@ def _fetch(asked: argparse.Namespace) -> str:
 def _init(asked: argparse.Namespace) -> str:
     from helpers.book.init import init
 
-    init(asked.folder)
+    init(asked.folder, asked.student)
     return f"The book is in {asked.folder}. Run `marrowbook build` there."
 
 

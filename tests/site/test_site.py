@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 import tempfile
 from functools import cache
@@ -12,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 import nbformat
 import pytest
 import yaml
-from playwright.sync_api import sync_playwright
 
 from helpers.storage import cache_home, data_home
 
@@ -42,14 +40,6 @@ TEXT = """() => {
     copy.querySelectorAll(".cell_input, annotation, script").forEach(e => e.remove());
     return copy.textContent;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    assert program, "install Chromium or Chrome"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @cache

@@ -53,8 +53,7 @@ def build(
         scratch = root / "book" / ".scratch"  # in one place, so that a killed build's is cleared
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
-        for chapter in everything:
-            pages.made_from(chapter)
+        earlier = {c.name: c.executed.read_bytes() for c in everything if pages.made_from(c)}
         try:
             for name, study in studies.items():
                 print(f"{name}: recording", flush=True)
@@ -72,6 +71,11 @@ def build(
                     pages.write_placeholder(chapter)
             print("Rendering the site", flush=True)
             site.render(root, out / "html", scratch)
+        except site.Unrendered as error:  # a faulty page would stop the other chapters' builds
+            for chapter in everything:
+                if chapter.name in error.chapters:
+                    pages.take_back(chapter, earlier.get(chapter.name))
+            raise
         finally:
             execute.stop_kernels()
             shutil.rmtree(scratch, ignore_errors=True)

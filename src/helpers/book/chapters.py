@@ -12,7 +12,10 @@ import yaml
 
 from helpers.data.catalog import SETS
 from helpers.errors import UserError
-from helpers.storage import data_home
+from helpers.storage import book_home, data_home
+
+#: A build sets this beside the parameters, to say that they hold the profile's values already.
+APPLIED = {"profile_is_applied": True}
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,10 @@ def read_notebook(path: Path) -> nbformat.NotebookNode:
         return nbformat.read(path, as_version=4)
     except (ValueError, nbformat.ValidationError) as error:
         raise UserError(f"{path} is not a readable notebook.") from error
+
+
+def is_solution(cell: Mapping[str, Any]) -> bool:
+    return "solution" in cell["metadata"].get("tags", ())
 
 
 def read_chapters(root: Path) -> list[Chapter]:
@@ -107,8 +114,26 @@ def configure(
         elif isinstance(values.get("data"), list):  # the first of these sets that is present
             present = [name for name in values["data"] if (data_home() / name).exists()]
             values["data"] = (present or values["data"][::-1])[0]
+        elif values.get("data") not in (None, *SETS):  # a path as the notebook's kernel sees it
+            values["data"] = str((path.parent / Path(values["data"]).expanduser()).resolve())
         configured.append(Chapter(chapter.source, {k: values[k] for k in chapter.parameters}))
     return configured
+
+
+def use_profile(name: str, parameters: dict[str, Any]) -> None:
+    """In a chapter that is run by hand, give ``parameters`` the values of the profile they name."""
+    profile = parameters["profile"]
+    if profile == "quick" or APPLIED.keys() <= parameters.keys():
+        return
+    [plain] = choose(read_chapters(book_home()), [name])
+    [chapter] = configure([plain], profile, None, {})
+    given = {
+        key: chapter.parameters[key]
+        for key in _profiles(plain)[profile].get(name) or {}
+        if key in chapter.parameters
+    }
+    parameters.update(given)
+    print(f"The profile sets {', '.join(f'{k} = {v!r}' for k, v in given.items()) or 'nothing'}.")
 
 
 def studies(chapter: Chapter) -> dict[str, Chapter]:

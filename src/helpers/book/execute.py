@@ -16,7 +16,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from helpers.book import kernel
-from helpers.book.chapters import Chapter
+from helpers.book.chapters import APPLIED, Chapter
 from helpers.errors import UserError
 from helpers.fingerprint.reads import Reads
 
@@ -52,7 +52,7 @@ def execute(
         notebook = papermill.execute_notebook(
             chapter.source,
             draft,
-            chapter.parameters,
+            chapter.parameters | APPLIED,
             kernel_name="python3",
             progress_bar={"desc": chapter.name, "leave": False, "disable": None},
             request_save_on_cell_execute=False,
@@ -61,8 +61,9 @@ def execute(
             kernel_manager_class=OwnKernel,
         )
     except papermill.PapermillExecutionError as error:
+        count = error.exec_count - 1  # papermill adds a cell, to set the parameters
         raise UserError(
-            f"Chapter {chapter.name} failed in code cell {error.exec_count}: {error.ename}: "
+            f"Chapter {chapter.name} failed in code cell {count}: {error.ename}: "
             f"{error.evalue}\nThe traceback is in {draft}. "
             "Finished trials and the last site are kept."
         ) from error

@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from helpers.book.chapters import Chapter, read_notebook
+from helpers.book.chapters import APPLIED, Chapter, read_notebook
 from helpers.errors import UserError
 from helpers.storage import atomic
 
@@ -57,6 +57,15 @@ def write_placeholder(chapter: Chapter) -> None:
     _save(chapter, notebook, "")
 
 
+def take_back(chapter: Chapter, earlier: bytes | None) -> None:
+    """Put the earlier page back, or have none."""
+    if earlier is None or earlier == chapter.executed.read_bytes():
+        chapter.executed.unlink()
+        return
+    with atomic(chapter.executed) as scratch:
+        scratch.write_bytes(earlier)
+
+
 def write(chapter: Chapter, run: NotebookNode, inputs: str) -> None:
     """Write the page, without progress bars, overridden defaults or the paths of this machine."""
     notebook = read_notebook(chapter.source)
@@ -68,8 +77,8 @@ def write(chapter: Chapter, run: NotebookNode, inputs: str) -> None:
         cell.outputs = [output for output in ran.outputs if output.get("name") != "stderr"]
     for cell in filter(_sets_parameters, notebook.cells):
         shown = {
-            name: Path(value).name if name in ("data", "other_data") and value else value
-            for name, value in chapter.parameters.items()
+            name: Path(str(value)).name if name in ("data", "other_data") and value else value
+            for name, value in (chapter.parameters | APPLIED).items()
         }
         cell.source = "\n".join(f"{name} = {value!r}" for name, value in shown.items())
         cell.metadata["tags"] = ["parameters", "hide-cell"]

@@ -20,7 +20,7 @@ import joblib
 from IPython.core.inputtransformer2 import TransformerManager
 
 from helpers import workers
-from helpers.book.chapters import Chapter, read_notebook
+from helpers.book.chapters import APPLIED, Chapter, read_notebook
 from helpers.errors import UserError
 from helpers.trials import dry_run
 
@@ -49,7 +49,7 @@ def _trials(chapter: Chapter, environment: dict[str, str]) -> list[tuple[str, bo
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the libraries' warnings and banners
     sys.path.insert(0, str(chapter.source.parent))  # as in a kernel
     dry_run.LISTING.active, listed = True, dry_run.LISTING.calls.values()
-    names: dict[str, Any] = {"__name__": "__main__", **chapter.parameters}
+    names: dict[str, Any] = {"__name__": "__main__", **chapter.parameters, **APPLIED}
     for cell in read_notebook(chapter.source).cells:
         if cell.cell_type != "code" or "parameters" in cell.metadata.get("tags", ()):
             continue

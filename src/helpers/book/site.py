@@ -8,6 +8,23 @@ from pathlib import Path
 
 from helpers.errors import UserError
 
+LINES_A_CELL = 10_000  # a warning about a notebook's third cell has a line number from 30,000
+
+
+class Unrendered(UserError):
+    """jupyter-book failed. ``chapters`` are those that it found fault with."""
+
+    def __init__(self, problems: str) -> None:
+        place = re.compile(r"^.*?book/([^/:]+)\.ipynb(?:\.rst)?:(\d*):?", re.M)
+        self.chapters = {found[1] for found in place.finditer(problems)}
+
+        def in_source(found: re.Match[str]) -> str:
+            cell = int(found[2] or 0) // LINES_A_CELL
+            return f"notebooks/{found[1]}.ipynb{f', cell {cell}' * bool(cell)}:"
+
+        said = place.sub(in_source, problems)
+        super().__init__(f"jupyter-book failed, and the last site is kept.\n{said}")
+
 
 def check_destination(html: Path) -> None:
     """Refuse to replace a folder that no build made."""
@@ -24,7 +41,7 @@ def render(root: Path, html: Path, scratch: Path) -> None:
     if done.returncode:
         problems = done.stderr.split("Traceback (most recent call last)")[0].strip() or done.stderr
         problems = re.sub(r"\x1b\[[\d;]*m", "", problems)  # colour codes
-        raise UserError(f"jupyter-book failed, and the last site is kept.\n{problems}")
+        raise Unrendered(problems)
     replace_folder(scratch / "_build" / "html", html)
 
 

@@ -33,6 +33,16 @@ def table(frame: pd.DataFrame | pd.Series | None, caption: str = "", digits: int
     display(HTML(f'<div class="cell-table {AS_TEXT}">{title}{html}</div>'))
 
 
+def check[T](test: Callable[[T], None], answer: T) -> None:
+    """Run an exercise's test on the reader's function. A stub is no error, and a wrong one is."""
+    try:
+        test(answer)
+    except NotImplementedError:
+        say("Write the function above, run its cell, and then this one.")
+    else:
+        say("The check passed.")
+
+
 def banner(cells: Cells, profile: str) -> None:
     """Say which cells and profile made this page, what was read, and what was left out."""
     made = f"This run: {describe(cells.name, len(cells), len(cells.classes))}, profile {profile}."
@@ -88,12 +98,7 @@ def panels(found: Runs, **layout: Any) -> list[tuple[Axes, pd.DataFrame]]:
 
 
 def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None:
-    """Set each (measure, the paper's figure, this run's value) beside the recorded study's value.
-
-    The recorded values are also glued, under the name of their measure, for the prose to quote.
-    """
-    from myst_nb import glue  # imports Sphinx, which nothing else on a page needs
-
+    """Set each (measure, the paper's figure, this run's value) beside the recorded value."""
     here = pd.DataFrame(rows, columns=["measure", "paper", "value"]).set_index("measure")
     recorded = record.recorded("measures", ["measure"])
     record.keep("measures", here)
@@ -104,8 +109,6 @@ def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None
     cells = record.cells
     here_from = describe(cells.name, len(cells), len(cells.classes))
     say(f"Recorded study: {record.source()}. This run: {here_from}.")
-    for measure, value in shown["recorded study"].items():
-        glue(measure, float(value), display=False)
 
 
 def both(record: Record, name: str, frame: pd.DataFrame, caption: str, digits: int = 3) -> None:
