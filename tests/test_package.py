@@ -1,10 +1,13 @@
 """The package's shape: which way data flows, and what stays where the manual shows it."""
 
+import os
 import re
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
 from helpers.fingerprint import code
 
@@ -24,6 +27,18 @@ trials.fit trials.fitted trials.measure trials.run trials.tabulate
 
 def test_released_names_stay_importable():
     assert all(resolve_name(f"helpers.{name}") for name in RELEASED.split())
+
+
+def test_a_notebook_shows_no_start_up_notice_and_a_plain_error_in_one_line():
+    cells = "import helpers.cnn, tqdm.auto", "from helpers import data; data.load('nowhere')"
+    notebook = new_notebook(cells=list(map(new_code_cell, cells)))
+    # ipykernel leaves a library's own output alone when it sees that pytest runs it.
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+    NotebookClient(notebook, allow_errors=True).execute(env=plain)
+    started, failed = notebook.cells
+    assert started.outputs == []
+    [line] = failed.outputs[0].traceback
+    assert "nowhere" in line
 
 
 def test_methods_know_nothing_of_files_caches_or_pages():

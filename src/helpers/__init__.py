@@ -4,8 +4,9 @@ import os
 import platform
 from types import ModuleType
 
-from helpers import imported
+from helpers import imported, quiet
 
+quiet.start()  # first, since the next one answers for every import
 imported.keep_track()
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")

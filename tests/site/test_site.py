@@ -37,7 +37,7 @@ MACHINE = "|".join(re.escape(str(path).removesuffix("_")) for path in PATHS)
 # All text but the code that a page quotes, with that of closed drop-downs.
 TEXT = """() => {
     const copy = document.querySelector("article").cloneNode(true);
-    copy.querySelectorAll(".cell_input, annotation, script").forEach(e => e.remove());
+    copy.querySelectorAll(".cell_input, annotation, script, code.literal").forEach(e => e.remove());
     return copy.textContent;
 }"""
 
