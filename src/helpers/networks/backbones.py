@@ -16,6 +16,7 @@ from helpers.cnn import batch_norm
 from helpers.networks.training import seeded
 
 STOCK = {"xception": keras.applications.Xception, "resnet50": keras.applications.ResNet50}
+_PLAIN_3_BY_3 = layers.Conv2D, (3, 3), (1, 1), "same"
 
 
 @keras.saving.register_keras_serializable("marrowbook")
@@ -51,6 +52,18 @@ class CentreTap(layers.Layer):
         return (*input_shape[:-1], self.filters)
 
 
+@keras.saving.register_keras_serializable("marrowbook")
+class PaddedFirst(layers.Conv2D):
+    """A 3×3 convolution that pads its input as a step of its own.
+
+    On a map smaller than the filter, oneDNN's own padding takes a path that is fifty times slower
+    on processors without AVX-512.
+    """
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        return ops.conv(ops.pad(inputs, [(0, 0), (1, 1), (1, 1), (0, 0)]), kernel)
+
+
 @lru_cache(maxsize=2)
 def stock_backbone(name: str, size: int, weights: str | None = None) -> keras.Model:
     """The network as Keras builds it, up to its pooled features. Callers share it: copy it."""
@@ -77,6 +90,9 @@ def lean(stock: keras.Model, width: float = 1.0) -> keras.Model:
                 return CentreTap(
                     config["filters"], taps, separable, layer.use_bias, name=layer.name
                 )
+            window = type(layer), layer.kernel_size, layer.strides, layer.padding
+            if layer.input.shape[1:3] == (2, 2) and window == _PLAIN_3_BY_3:
+                return PaddedFirst.from_config(config)
         return type(layer).from_config(config)
 
     return keras.models.clone_model(stock, clone_function=replace)
