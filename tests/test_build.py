@@ -207,6 +207,13 @@ def test_an_experiment_is_recorded_as_it_ends_and_is_not_trained_again(book, mon
     assert len(list(book.glob("cache/trials/*"))) == 3
     assert pd.read_csv(book / "book/results/01-a/predictions/first.csv.gz").equals(stored)
 
+    note = (book / "book/results/01-a/predictions/first.yml").read_text()
+    write_chapter(book, "01-a", EXPERIMENTS.replace("uniform", "prior"))
+    assert main(["build", "--profile", "study", "--only", "1", "--keep", "frist"]) == 1
+    assert main(["build", "--profile", "study", "--only", "1", "--keep", "first"]) == 0
+    assert (book / "book/results/01-a/predictions/first.yml").read_text() == note
+    assert len(list(book.glob("cache/trials/*"))) == 3
+
 
 def test_a_long_experiment_resumes_at_the_run_that_failed(book, monkeypatch):
     monkeypatch.setattr("helpers.book.site.render", lambda *_: None)

@@ -36,6 +36,13 @@ def _parser() -> argparse.ArgumentParser:
         "--dry-run", action="store_true", help="list the trials, and which are cached"
     )
     build.add_argument("--rerun", action="store_true", help="use no cached page or trial")
+    build.add_argument(
+        "--keep",
+        metavar="EXPERIMENT",
+        action="append",
+        default=[],
+        help="record the study with this experiment as it stands, and render no site",
+    )
     commands.add_parser("lab", help="open the notebooks in JupyterLab; further options go to it")
     train = commands.add_parser("train", help="fit a method to labelled cells, and save it")
     train.add_argument("method", metavar="METHOD", help="such as challenger or features-svm")
@@ -69,7 +76,7 @@ def _build(asked: argparse.Namespace) -> str:
             chosen = [study for chapter in chosen for study in chapters.studies(chapter).values()]
         return plan(chosen, build.environment(root, asked.rerun))
     options = asked.profile, asked.data, asked.only, overrides, asked.out, asked.scheduler
-    return f"Open {build.build(root, *options, asked.rerun)}"
+    return f"Open {build.build(root, *options, asked.rerun, asked.keep)}"
 
 
 def _lab(asked: argparse.Namespace) -> str:

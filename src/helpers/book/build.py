@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -14,7 +14,9 @@ from helpers import data as cell_data
 from helpers.book import chapters, execute, inputs, pages, site
 from helpers.book.chapters import Chapter
 from helpers.book.record import record
-from helpers.page.results import RECORD_INTO
+from helpers.errors import UserError
+from helpers.page import predictions
+from helpers.page.results import KEEP, RECORD_INTO
 from helpers.storage import cache_home, check_writable, data_home
 from helpers.trials import cache, cluster, jobs, worker
 
@@ -28,16 +30,21 @@ def build(
     out: Path | None = None,
     scheduler: str | None = None,
     rerun: bool = False,
+    keep: Sequence[str] = (),
 ) -> Path:
     """Build the book in ``root`` and return its front page.
 
     The ``study`` profile, run on its own cells and parameters, also writes ``book/results``.
-    With ``rerun``, no earlier page or trial of the chosen chapters is used.
+    With ``rerun``, no earlier page or trial of the chosen chapters is used. The experiments named
+    in ``keep`` stay as they are recorded, whatever code has changed since.
     """
     everything = chapters.read_chapters(root)
     chosen = chapters.configure(chapters.choose(everything, only), profile, data, overrides or {})
     recording = profile == "study" and not data and not overrides
     studies = {n: c for one in chosen if recording for n, c in chapters.studies(one).items()}
+    for name in keep:
+        if not any(predictions.read_parts(root / "book" / "results" / s, name) for s in studies):
+            raise UserError(f"This build records no study that has an experiment {name!r} to keep.")
     out = (out or root / "_build").expanduser().resolve()
     site.check_destination(out / "html")
     check_writable(out / "html")
@@ -57,7 +64,9 @@ def build(
         try:
             for name, study in studies.items():
                 print(f"{name}: recording", flush=True)
-                record(study, name, out, scratch, settings)
+                record(study, name, out, scratch, settings | {KEEP: ",".join(keep)})
+            if keep:  # a page's own run would train them again
+                return root / "book" / "results"
             stale = [chapter for chapter in chosen if rerun or not _reuse(chapter)]
             # Small trials leave cores idle while a chapter imports and draws; large ones do not.
             lanes = max(1, min(joblib.cpu_count(), len(stale))) if profile == "quick" else 1

@@ -22,6 +22,7 @@ from helpers.trials.cache import RERUN
 # When it records a chapter, the build names a folder in this variable. It has the study's name,
 # holds its run.yml, and takes the study's place once the chapter has run.
 RECORD_INTO = "MARROWBOOK_RECORD_INTO"
+KEEP = "MARROWBOOK_KEEP"  # experiments to take from that study as they stand, between commas
 THIS_RUN = "this run"
 Runs = dict[str, pd.DataFrame]
 # What Keras and Matplotlib read as they are imported.
@@ -104,6 +105,11 @@ class Record(Study):
         }
         prints = [fingerprint((run, probabilities)) for run in runs]
         parts = [known.get(made_by) for made_by in prints]
+        into = os.environ.get(RECORD_INTO)
+        own = self.folder.with_name(Path(into).name) if into else self.folder
+        if into and name in os.environ.get(KEEP, "").split(","):
+            kept = [*predictions.read_parts(own, name), *[None] * len(runs)]
+            parts = [part or earlier for part, earlier in zip(parts, kept, strict=False)]
         for run, part in zip(runs, parts, strict=True):
             if dry_run.LISTING.active and not part:
                 with suppress(Exception):  # it fails on pending trials, before the next is listed
@@ -112,10 +118,10 @@ class Record(Study):
         for i, (run, made_by) in enumerate(zip(runs, prints, strict=True)):
             table, origin = parts[i] or _perform(run, probabilities, made_by)
             parts[i] = Part(table, origin | ({"cells": sets} if sets else {}))
-            if into := os.environ.get(RECORD_INTO):
+            if into:
                 build = yaml.safe_load(Path(into, "run.yml").read_text(encoding="utf-8"))
                 noted = [part and Part(part.table, build | part.origin) for part in parts]
-                for folder in (Path(into), self.folder.with_name(Path(into).name)):
+                for folder in (Path(into), own):
                     predictions.write(folder, name, noted)
         titled = {THIS_RUN: predictions.join(parts)} if runs else {}
         for study, found in stored.items():
