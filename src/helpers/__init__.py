@@ -4,10 +4,13 @@ import os
 import platform
 from types import ModuleType
 
-from helpers import imported, quiet
+from helpers import imported
 
-quiet.start()  # first, since the next one answers for every import
 imported.keep_track()
+
+from helpers import quiet  # noqa: E402 (only now is its import tracked)
+
+quiet.start()
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -10,7 +10,7 @@ from typing import Any
 
 def start() -> None:
     warnings.filterwarnings("ignore", "IProgress not found")  # tqdm then draws its bars as text
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _TensorFlowFinder())
+    sys.meta_path.insert(0, _TensorFlowFinder())
 
 
 class _TensorFlowFinder:
