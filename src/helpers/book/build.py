@@ -42,9 +42,9 @@ def build(
     chosen = chapters.configure(chapters.choose(everything, only), profile, data, overrides or {})
     recording = profile == "study" and not data and not overrides
     studies = {n: c for one in chosen if recording for n, c in chapters.studies(one).items()}
-    for name in keep:
-        if not any(predictions.read_parts(root / "book" / "results" / s, name) for s in studies):
-            raise UserError(f"This build records no study that has an experiment {name!r} to keep.")
+    for kept in keep:
+        if not any(predictions.read_parts(root / "book" / "results" / s, kept) for s in studies):
+            raise UserError(f"This build records no study that has an experiment {kept!r} to keep.")
     out = (out or root / "_build").expanduser().resolve()
     site.check_destination(out / "html")
     check_writable(out / "html")
