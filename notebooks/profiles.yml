@@ -37,12 +37,17 @@ study:
     rounds: 3
     trees: 700
     width: 1.0
-    epochs: 6
-    learning_rate: 0.03
+    ablation_folds: 3
+    epochs: 40
+    stages: [5, 10, 20, 30]
+    learning_rate: 0.04
+    our_budget: {}
     caps: [50, 100]
     image_size: 33
     image_epochs: 4
     imagenet: [resnet50]
+    transfer_size: 65
+    small_budget: {}
     explained_cells: 500
   04-siamese: &siamese
     <<: *marrow
@@ -111,13 +116,13 @@ paper:
     segmentation: paper
     drop_partial: true
     ablation_folds: 9
-    epochs: 40
     learning_rate: 0.001
     anneal: false
     caps: [1000, 2000]
     image_size: 257
     image_epochs: 40
     imagenet: [resnet50, xception]
+    transfer_size: 257
     explained_cells: 2000
   04-siamese:
     <<: [*all-marrow, *siamese]
