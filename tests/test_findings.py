@@ -1,11 +1,13 @@
 """The README and the front page say what ``book/results`` holds."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from scipy.stats import t
+from sklearn.metrics import f1_score
 
 from helpers.book.findings import ROLE, outdated, quote
 from helpers.page import predictions
@@ -45,6 +47,21 @@ def test_chapter_2s_verdict_follows_from_its_predictions():
     verdicts = pd.read_csv(ROOT / "book/results/02-esn/verdicts.csv", index_col="claim")
     difference = verdicts.loc["steadier than the forest", "difference"]
     assert difference == pytest.approx(kept["network"] - kept["forest"], abs=1e-5)
+
+
+def test_chapter_3s_verdict_follows_from_its_predictions():
+    def by_fold(experiment, method):
+        table, note = predictions.read(ROOT / "book/results/03-embedding", experiment)
+        assert (note["parameters"]["epochs"], note["parameters"]["width"]) == (40, 1)  # the paper's
+        table = table[(table["method"] == method) & (table["part"] == "validation")]
+        table = table[table["epochs"] == 40] if "epochs" in table else table
+        f1 = partial(f1_score, average="weighted")
+        return table.groupby("fold").apply(lambda p: f1(p["truth"], p["predicted"]))
+
+    lead = by_fold("xception", "Xception") - by_fold("classical", "polynomial SVM")
+    expected = t.interval(0.95, 8, lead.mean(), lead.std() * (1 / 9 + 1 / 2) ** 0.5)
+    found = pd.read_csv(ROOT / "book/results/03-embedding/verdicts.csv", index_col="claim")
+    assert found.loc["beats the SVM", ["low", "high"]].tolist() == pytest.approx(expected, abs=1e-3)
 
 
 def test_chapter_4s_verdict_follows_from_its_predictions():

@@ -1,5 +1,5 @@
 command: marrowbook build --profile study --only 03-embedding
-commit: b790e40066bcacc8627278ffc598cdb639524634
+commit: 050416fca76fac84979e2d350d164f55c70d5f93
 parameters:
   profile: study
   data: mll
@@ -11,12 +11,18 @@ parameters:
   segmentation: default
   drop_partial: false
   rounds: 3
-  ablation_folds: 1
+  ablation_folds: 3
   trees: 700
   width: 1.0
-  epochs: 6
-  learning_rate: 0.03
+  epochs: 40
+  stages:
+  - 5
+  - 10
+  - 20
+  - 30
+  learning_rate: 0.04
   anneal: true
+  our_budget: {}
   caps:
   - 50
   - 100
@@ -24,21 +30,23 @@ parameters:
   image_epochs: 4
   imagenet:
   - resnet50
+  transfer_size: 65
+  small_budget: {}
   explained_cells: 500
   seed: 0
 versions:
-  python: 3.11.7
+  python: 3.14.8
   keras: 3.16.0
   numba: 0.68.1
-  numpy: 2.4.6
-  numpy-quaternion: 2024.0.13
+  numpy: 2.5.5
+  numpy-quaternion: 2024.0.14
   opencv-python-headless: 5.1.0.95
   pandas: 3.1.2
-  pillow: 13.0.0
+  pillow: 13.1.0
   scikit-image: 0.26.0
-  scikit-learn: 1.9.1
-  scipy: 1.17.1
+  scikit-learn: 1.10.0
+  scipy: 1.18.1
   statsmodels: 0.15.0
   tensorflow_cpu: 2.22.1
-  xgboost-cpu: 3.2.0
-hardware: 2 cores, Intel(R) Xeon(R) Processor @ 2.80GHz, Linux
+  xgboost-cpu: 3.4.1
+hardware: 2 cores, AMD EPYC, Linux
