@@ -1,5 +1,7 @@
 # PYTHON names the Python that makes .venv, as in `make book PYTHON=/opt/bin/python3.14`.
 BIN := .venv/bin
+# Tests run in two processes, whose libraries would otherwise each spin on every core.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
 
 .PHONY: book lab test test-site test-install test-environments lint benchmarks pins install venv
 
@@ -10,14 +12,14 @@ lab: install
 	$(BIN)/marrowbook lab
 
 test: install
-	$(BIN)/pytest -n 2 --dist worksteal
-	$(BIN)/pytest -n 2 --dist loadscope --nbval-lax --nbval-current-env notebooks
+	$(ONE_THREAD) $(BIN)/pytest -n 2 --dist worksteal
+	$(ONE_THREAD) MARROWBOOK_CORES=1 $(BIN)/pytest -n 2 --dist loadscope --nbval-lax --nbval-current-env notebooks
 
 test-site: book
-	$(BIN)/pytest tests/site
+	$(BIN)/pytest -n 2 --dist worksteal tests/site
 
 test-install: install
-	$(BIN)/pytest tests/install
+	$(BIN)/pytest -n 2 --dist worksteal tests/install
 
 test-environments: install
 	$(BIN)/pytest tests/install/environments
