@@ -53,6 +53,25 @@ def test_fused_normalization_and_the_smoothed_loss_equal_keras():
     assert np.isclose(challenger.smoothed_cross_entropy(None, logits, targets), peer, atol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cell_is_shown_by_the_inverse_root_of_its_classs_size(seed):
+    rng = np.random.default_rng(seed)
+    targets = rng.permutation(np.repeat([0, 1, 2], [400, 100, 4]))
+    batches = METHODS["challenger"](batch_size=32)._batches(targets, rng)
+    due = np.array([1 / 20, 1 / 10, 1 / 2])[targets] * 512 / 32
+    assert batches.shape == (16, 32)
+    assert abs(np.bincount(batches.ravel(), minlength=504) - due).max() < 1
+
+
+def test_a_rare_class_gains_odds_by_its_size(drawn):
+    cells = drawn[np.concatenate([np.flatnonzero(drawn.labels == "LYT")[:32], [0]])]
+    model = METHODS["challenger"](size=16, width=4, epochs=1, vote=0).fit(cells, cells.labels)
+    favoured = model.predict_proba(cells)
+    gain = favoured / model.set_params(favour_rare=False).predict_proba(cells)
+    assert list(model.classes_) == [cells.labels[-1], "LYT"]
+    assert np.allclose(gain[:, 0] / gain[:, 1], 2)  # the fifth root of 32
+
+
 def test_reliability_equals_scikit_learn_and_is_near_zero_for_honest_odds():
     rng = np.random.default_rng(0)
     chances = rng.dirichlet([1, 1, 1], 20_000)

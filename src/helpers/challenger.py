@@ -22,6 +22,8 @@ from helpers.networks.training import Loss
 SMOOTHING = 0.1
 # Without a number of epochs, training shows the network about this many images.
 IMAGES_SHOWN, FEWEST_EPOCHS, MOST_EPOCHS = 360_000, 10, 80
+# Powers of a class's size: by which its cells are shown less often, and its odds are lowered.
+RARE_SHOWN, RARE_ODDS = 0.5, 0.2
 
 
 class FusedNormalization(layers.BatchNormalization):
@@ -80,9 +82,13 @@ class Challenger(SoftmaxCNN, Measuring):
         "muon", "adam" or "sgd".
     vote
         Weight of the SVM's log-probabilities beside the network's. With 0, no SVM is fitted.
+    favour_rare
+        Whether to show the cells of small classes more often, and to name those classes on a
+        little less evidence.
     """
 
     radii = 1.8  # a tighter crop than the other networks have, for more pixels on the cell
+    favour_rare = False  # what a model that was saved without this parameter had
 
     def __init__(
         self,
@@ -99,6 +105,7 @@ class Challenger(SoftmaxCNN, Measuring):
         optimizer: str = "muon",
         vote: float = 0.3,
         random_state: int | None = 0,
+        favour_rare: bool = True,
     ) -> None:
         self.encoder = encoder
         self.size = size
@@ -113,19 +120,32 @@ class Challenger(SoftmaxCNN, Measuring):
         self.optimizer = optimizer
         self.vote = vote
         self.random_state = random_state
+        self.favour_rare = favour_rare
 
     def measurement(self) -> Callable[[Images], pd.DataFrame]:
         return FeatureClassifier().measurement()
 
     def _train(self, images: Images, targets: np.ndarray, *rest: Any) -> list[Self]:
         self.svm_ = FeatureClassifier().fit(images, targets) if self.vote else None
+        self.counts_ = np.bincount(targets)
         return super()._train(images, targets, *rest)
 
     def _predict_proba(self, images: Images) -> np.ndarray:
         logits = self._outputs(self._inputs(images))
         if self.svm_ is not None:
             logits = logits + self.vote * np.log(self.svm_.predict_proba(images))
+        if self.favour_rare:
+            logits = logits - RARE_ODDS * np.log(self.counts_)
         return softmax(logits, axis=1)
+
+    def _batches(self, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        batches = super()._batches(targets, rng)
+        if not self.favour_rare:
+            return batches
+        # Evenly spaced draws, so that each cell comes as often as it should, to within one.
+        ends = np.cumsum(np.bincount(targets)[targets] ** -RARE_SHOWN)
+        draws = (np.arange(batches.size) + rng.random()) * ends[-1] / batches.size
+        return rng.permutation(np.searchsorted(ends[:-1], draws)).reshape(batches.shape)
 
     def _views(self, inputs: np.ndarray) -> Iterator[np.ndarray]:
         if self.augmentation != "jitter":
