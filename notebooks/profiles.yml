@@ -82,23 +82,24 @@ study:
     final_task: seven
     final_per_class: null
     final_budget: {}
-    rivals: [real-cnn, quaternion-cnn, features-svm]
+    # They train in pairs, so the two of a pair take about equally long.
+    rivals: [quaternion-cnn, real-cnn, siamese, esn, embedding-xception, rotation-forest, features-svm]
+    uncut: true
+    tuned_rivals: [features-svm, embedding-xception]
+    brief_epochs: [1, 4, 12]
     ablation_cells: 2400
     ablation_budget: {epochs: 12}
     by_set:
       pbc: {per_class: 400, untuned: true, other_data: null, final_task: all}
     budget:
-      esn: {round_blur: false}
-      embedding-xception: {pad: false}
       siamese: {epochs: 20}
       real-cnn: {epochs: 20}
       quaternion-cnn: {epochs: 20}
       challenger: {epochs: 20}
     paper_budget:
       esn: {units: 1000}
-      features-svm: {segmentation: literal}
-      embedding-xception: {epochs: 6, learning_rate: 0.03, anneal: true, segmentation: literal}
-      siamese: {epochs: 20, loss: likelihood, even: false, prior: true}
+      embedding-xception: {epochs: 6, learning_rate: 0.03, anneal: true}
+      siamese: {epochs: 20}
       real-cnn: {size: 50, epochs: 20}
       quaternion-cnn: {size: 50, epochs: 20}
 
@@ -136,7 +137,6 @@ paper:
     paper_budget: {}
     curve_cells: [10, 30, 100, 300, 1000, 3000]
     probe_cells: 3000
-    rivals: [esn, rotation-forest, features-svm, embedding-xception, siamese, real-cnn, quaternion-cnn]
     ablation_cells: 20000
     ablation_budget: {}
     by_set:

@@ -123,7 +123,7 @@ def changes(file, old, new):
 
 print(changes("esn/reservoir.py", "Leaky tanh units", "Units"))
 print(changes("siamese.py", "MARGIN = 1.0", "MARGIN = 2.0"))
-print(changes("plots.py", "WIDTH = 8.4", "WIDTH = 8"))
+print(changes("plots/sheet.py", "= 8.4, 4.0", "= 8, 4"))
 changes("esn/network.py", "from helpers.esn.reservoir", "from .reservoir")
 print(changes("esn/reservoir.py", "np.tanh", "np.sin"))
 """

@@ -1,6 +1,5 @@
 """Name a folder of new cells with a fitted method, and count them."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from statsmodels.stats.proportion import proportion_confint
 
+from helpers import spreadsheet
 from helpers.data import Cells, audit, files, tables
 from helpers.data.cells import left_out
 from helpers.errors import UserError
@@ -66,10 +66,6 @@ def differential(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:
     """Write the table for a spreadsheet. Text that would pass for a formula gets an apostrophe."""
-
-    def as_text(value: object) -> object:
-        return re.sub(r"^(?=\s*[-=+@])", "'", value) if isinstance(value, str) else value
-
     with atomic(Path(path)) as scratch:
-        options = {"encoding": "utf-8-sig", "errors": "replace", "float_format": "%.4f"}
-        table.astype(object).map(as_text).to_csv(scratch, index=False, **options)
+        text = spreadsheet.as_csv(table, "%.4f")
+        scratch.write_text(text, spreadsheet.ENCODING, errors="replace", newline="")

@@ -110,13 +110,32 @@ def reliability(predictions: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
     A cell's confidence is the probability given to its predicted class.
     """
     check_one_method(predictions)
-    confidence = predictions.filter(regex=r"^(p\(|confidence$)").max(axis=1).to_numpy(float)
-    if np.isnan(confidence).any():
-        raise ValueError("These predictions have no probabilities, so no confidence to judge.")
-    right = hits(predictions)
+    confidence, right = _confidence(predictions), hits(predictions)
     step = np.ceil(confidence * bins).clip(1, bins)
     steps = pd.DataFrame({"confidence": confidence, "accuracy": right}).groupby(step)
     return steps.mean().assign(cells=steps.size()).rename_axis("step")
+
+
+def referral(predictions: pd.DataFrame) -> pd.DataFrame:
+    """What one method gains by passing its least confident cells to a person.
+
+    For each share ``passed``, from none to half, gives the ``error`` on the other cells and the
+    share of all its mistakes that were ``caught``.
+    """
+    check_one_method(predictions)
+    wrong = ~hits(predictions)[np.argsort(_confidence(predictions), kind="stable")]
+    shares = np.arange(51) / 100
+    passed = (shares * len(wrong)).astype(int)
+    caught = np.append(0, wrong.cumsum())[passed]
+    error = (wrong.sum() - caught) / (len(wrong) - passed)
+    return pd.DataFrame({"passed": shares, "error": error, "caught": caught / max(wrong.sum(), 1)})
+
+
+def _confidence(predictions: pd.DataFrame) -> np.ndarray:
+    confidence = predictions.filter(regex=r"^(p\(|confidence$)").max(axis=1).to_numpy(float)
+    if np.isnan(confidence).any():
+        raise ValueError("These predictions have no probabilities, so no confidence to judge.")
+    return confidence
 
 
 def calibration_error(predictions: pd.DataFrame, bins: int = 10) -> float:

@@ -1,7 +1,9 @@
 """Is a difference larger than chance? Tukey, McNemar and equivalence tests."""
 
-from itertools import combinations
+from itertools import combinations, compress
+from string import ascii_lowercase
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
@@ -32,6 +34,21 @@ def tukey_blocked(scores: pd.DataFrame, alpha: float = 0.05) -> pd.DataFrame:
     difference = means[pairs["first"]].to_numpy() - means[pairs["second"]].to_numpy()
     p = studentized_range.sf(abs(difference) / error, k, model.df_resid)
     return pairs.assign(difference=difference, low=difference - reach, high=difference + reach, p=p)
+
+
+def letters(pairs: pd.DataFrame, alpha: float = 0.05) -> pd.Series:
+    """Letters for the methods in a table of ``first``, ``second`` and ``p``, in the table's order.
+
+    Two methods share a letter exactly when the test does not tell them apart.
+    """
+    names = pd.Index(pd.unique(pd.concat([pairs["first"], pairs["second"]])), name="method")
+    ties = nx.empty_graph(len(names))
+    tied = pairs[pairs["p"] >= alpha]
+    ties.add_edges_from(zip(*map(names.get_indexer, (tied["first"], tied["second"])), strict=True))
+    groups = sorted(map(sorted, nx.find_cliques(ties)))
+    marks = [f"{ascii_lowercase[k % 26]}{k // 26 or ''}" for k in range(len(groups))]
+    found = ["".join(compress(marks, (i in group for group in groups))) for i in range(len(names))]
+    return pd.Series(found, names, name="letters")
 
 
 def tukey_features(features: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:

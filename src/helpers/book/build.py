@@ -11,7 +11,7 @@ import joblib
 from filelock import FileLock, Timeout
 
 from helpers import data as cell_data
-from helpers.book import chapters, execute, inputs, pages, site
+from helpers.book import chapters, execute, inputs, marks, pages, site
 from helpers.book.chapters import Chapter
 from helpers.book.record import record
 from helpers.errors import UserError
@@ -97,7 +97,11 @@ def environment(root: Path, rerun: bool = False) -> dict[str, str]:
     folders = {"DATA": data_home(), "CACHE": cache_home(), "BOOK": root.resolve()}
     variables = {f"MARROWBOOK_{name}": str(folder) for name, folder in folders.items()}
     variables |= {jobs.CORES: str(joblib.cpu_count()), **worker.ONE_THREAD}
-    variables |= {cache.RERUN: str(time.time()) if rerun else "", RECORD_INTO: ""}
+    variables |= {
+        cache.RERUN: str(time.time()) if rerun else "",
+        RECORD_INTO: "",
+        marks.VECTORS: "1",
+    }
     return variables | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
 
 

@@ -20,6 +20,7 @@ from sphinx.config import Config
 
 from helpers.book import findings
 from helpers.book.chapters import is_solution
+from helpers.book.outputs import Outputs
 from helpers.book.site import LINES_A_CELL
 
 Cell = dict[str, Any]
@@ -91,8 +92,8 @@ class Links:
         return Path(os.path.relpath(self.folder / target, self.book)).as_posix()
 
 
-def chapter(notebook: dict[str, Any], links: Links, name: str) -> None:
-    """Enrich a notebook in place."""
+def chapter(notebook: dict[str, Any], links: Links, name: str, html: Path) -> None:
+    """Enrich a notebook in place, for the site in the folder ``html``."""
     cells = notebook["cells"]
     for number, (before, cell) in enumerate(zip([None, *cells], cells, strict=False), 1):
         cell["source"], cell["metadata"]["number"] = "".join(cell["source"]), number
@@ -103,6 +104,9 @@ def chapter(notebook: dict[str, Any], links: Links, name: str) -> None:
         if FIGURE.match(text) and before and before["cell_type"] == "code":
             caption, _, cell["source"] = FIGURE.sub("", cell["source"], 1).partition("\n\n")
             before["metadata"].setdefault("mystnb", {})["figure"] = {"caption": caption}
+    outputs = Outputs(html, name)
+    for cell in cells:
+        outputs.enrich(cell)
     notebook["cells"] = list(_with_exercises(cells, name))
     places = [cell["metadata"]["number"] * LINES_A_CELL for cell in notebook["cells"]]
     notebook["metadata"]["source_map"] = places
@@ -150,7 +154,7 @@ def _read(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = glossary(source[0], Links(root, "book"))
     elif str(app.env.doc2path(page)).endswith(".ipynb"):
         notebook = json.loads(source[0])
-        chapter(notebook, Links(root, "notebooks"), Path(page).name)
+        chapter(notebook, Links(root, "notebooks"), Path(page).name, Path(app.outdir))
         source[0] = json.dumps(notebook)
 
 

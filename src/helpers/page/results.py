@@ -69,11 +69,13 @@ class Record(Study):
         self.keep("data", pd.DataFrame([about]))
         self.keep("files", pd.DataFrame({"file": [path.split("/")[-1] for path in cells.ids]}))
 
-    def classes(self, run: str) -> list[str]:
-        """The classes, in their order, of this run or of the recorded study with this title."""
-        study = next((study for study in self.studies if study.source() in run), self)
-        about = None if run == THIS_RUN else study.recorded("data")
-        return list(self.cells.classes) if about is None else about["classes"][0].split()
+    def classes(self, run: pd.DataFrame) -> list[str]:
+        """The classes of these predictions, in the order of the set that has most of them."""
+        recorded = (study.recorded("data") for study in self.studies)
+        orders = [about["classes"][0].split() for about in recorded if about is not None]
+        truths = set(run["truth"])
+        order = max([self.cells.classes, *orders], key=lambda some: len(truths & set(some)))
+        return [code for code in order if code in truths]
 
     def keep(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """Offer ``table`` for recording, with its index if that is named, and return it."""
@@ -82,6 +84,22 @@ class Record(Study):
             table.to_csv(Path(folder) / f"{name}.csv", index=named, float_format="%.4g")
         return table
 
+    def tables(self, name: str, table: pd.DataFrame | None) -> Runs:
+        """This run's ``table``, offered for recording, and each recorded study's of this name.
+
+        It is for what predictions cannot give. None stands for a table that this run did not make.
+        """
+        index = [] if table is None else [level for level in table.index.names if level]
+        found = {study.source(): study.recorded(name, index or None) for study in self.studies}
+        return self._runs(None if table is None else self.keep(name, table), found)
+
+    def _runs(self, here: pd.DataFrame | None, found: dict[str, pd.DataFrame | None]) -> Runs:
+        """The recorded studies lead a page on drawn cells. On any others, this run does."""
+        recorded = {f"recorded study ({source})": table for source, table in found.items()}
+        runs = {THIS_RUN: here} | recorded
+        runs = recorded | runs if self.cells.name == "drawn" else runs
+        return {title: table for title, table in runs.items() if table is not None}
+
     def experiment(
         self,
         name: str,
@@ -89,7 +107,7 @@ class Record(Study):
         probabilities: bool = False,
         on: Iterable[Cells] = (),
     ) -> Runs:
-        """The predictions that ``runs`` return, under "this run", and then each recorded study's.
+        """The predictions that ``runs`` return, under "this run", and each recorded study's.
 
         A recording stores each run's at once, so give a long experiment as several runs, each with
         methods of its own. Where a study has those of the very same cells, settings and code, they
@@ -123,12 +141,12 @@ class Record(Study):
                 noted = [part and Part(part.table, build | part.origin) for part in parts]
                 for folder in (Path(into), own):
                     predictions.write(folder, name, noted)
-        titled = {THIS_RUN: predictions.join(parts)} if runs else {}
-        for study, found in stored.items():
-            if found and found[0] and all(found):
-                source = found[0].origin.get("cells", study.source())
-                titled[f"recorded study ({source})"] = predictions.join(found)
-        return titled
+        whole: dict[str, pd.DataFrame | None] = {
+            found[0].origin.get("cells", study.source()): predictions.join(found)
+            for study, found in stored.items()
+            if found and found[0] and all(found)
+        }
+        return self._runs(predictions.join(parts) if runs else None, whole)
 
 
 def _perform(run: Callable[[], pd.DataFrame], probabilities: bool, made_by: str) -> Part:
@@ -137,6 +155,12 @@ def _perform(run: Callable[[], pd.DataFrame], probabilities: bool, made_by: str)
     files = [Path(path).name for path, was in watch.seen().items() if was]
     covered = all(map(_SETTINGS.fullmatch, files))  # the fingerprint covers no file
     return Part(table, {"fingerprint": made_by if covered else None})
+
+
+def joined(*experiments: Runs) -> Runs:
+    """The predictions of several experiments as one, for each run that has them all."""
+    shared = [title for title in experiments[0] if all(title in runs for runs in experiments)]
+    return {title: pd.concat(runs[title] for runs in experiments) for title in shared}
 
 
 def describe(name: str, count: int, classes: int) -> str:

@@ -6,8 +6,9 @@ files that it read stay the same.
 
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, overload
 
 import joblib
 
@@ -47,13 +48,20 @@ class _Workers:
 _WORKERS = _Workers()
 
 
-def compute[T](calls: Iterable[Callable[[], T]], title: str = "Trials") -> list[T]:
+@overload
+def compute[K, T](calls: Mapping[K, Callable[[], T]], title: str = ...) -> dict[K, T]: ...  # type: ignore[overload-overlap]
+@overload
+def compute[T](calls: Iterable[Callable[[], T]], title: str = ...) -> list[T]: ...
+def compute(calls: Any, title: str = "Trials") -> Any:
     """Return what each call returns, from the cache or from a worker process.
 
+    A dict of calls gives a dict with the same keys, and any other collection a list.
     Make the calls with ``functools.partial``. The workers are joblib's, so
     ``joblib.parallel_config`` can send them elsewhere, as can naming a Dask scheduler in the
     environment variable ``MARROWBOOK_SCHEDULER``.
     """
+    if isinstance(calls, Mapping):
+        return dict(zip(calls, compute(calls.values(), title), strict=True))
     described = [(call, describe(call)) for call in calls]
     files = {file for _, about in described for file in about.files}
     code.require_current(files)

@@ -122,8 +122,7 @@ def curves(
 
 def gather(jobs: Mapping[Any, Callable[[], pd.DataFrame]], *names: str) -> pd.DataFrame:
     """Run jobs that each give a table, and put the parts of their keys in these columns."""
-    tables = dict(zip(jobs, compute(jobs.values()), strict=True))
-    return pd.concat(tables, names=names).reset_index(list(names))
+    return pd.concat(compute(jobs), names=names).reset_index(list(names))
 
 
 def fitted(

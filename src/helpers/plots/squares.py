@@ -1,0 +1,103 @@
+"""Tables drawn as shaded squares."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+
+from helpers.plots.sheet import key, panels
+
+SMALLEST, LARGEST = 7, 9  # points, for what is written in a square
+P_SHADES = {
+    "p < 0.001": "#2d004b",
+    "p < 0.01": "#54278f",
+    "p < 0.05": "#8073c0",
+    "not told apart": "#f0f0f0",
+}
+
+
+class _Numbers(Artist):
+    """The texts of a table's squares, as large as fits. Where none is legible, none is drawn."""
+
+    def __init__(self, texts: np.ndarray, dark: np.ndarray) -> None:
+        super().__init__()
+        self.texts, self.dark = texts, dark
+        self.set(zorder=3, in_layout=False)
+
+    def points(self) -> float:
+        """The size at which the longest text fits its square."""
+        ax: Any = self.axes
+        width, height = ax.bbox.size * 72 / ax.figure.dpi / self.texts.shape[::-1]
+        lines = [text.split("\n") for text in self.texts.flat]
+        letters = max(len(line) for text in lines for line in text)
+        return min(LARGEST, width / (0.62 * letters + 0.3), height / max(map(len, lines)) / 1.1)
+
+    def draw(self, renderer: RendererBase) -> None:
+        ax: Any = self.axes
+        if (points := self.points()) < SMALLEST:
+            return
+        text = Text(size=points, ha="center", va="center", transform=ax.transData, figure=ax.figure)
+        for row, column in np.argwhere(self.texts != ""):
+            colour = "white" if self.dark[row, column] else "black"
+            text.set(position=(column, row), text=self.texts[row, column], color=colour)
+            text.draw(renderer)
+
+
+def _squares(table: pd.DataFrame, ax: Axes, **colours: Any) -> None:
+    # seaborn's heatmap redraws the whole figure for each panel, which is slow with many panels.
+    ax.imshow(table, interpolation="none", **colours)
+    upright = max(len(str(name)) for name in table.columns) * table.shape[1] <= 20
+    ax.set_xticks(range(table.shape[1]), table.columns, rotation=0 if upright else 90)
+    ax.set_yticks(range(table.shape[0]), table.index)
+    ax.tick_params(labelsize=8, length=0)
+    ax.spines[:].set_visible(False)
+
+
+def shaded(
+    table: pd.DataFrame, ax: Axes, texts: pd.DataFrame | None = None, aspect: Any = "auto"
+) -> Axes:
+    """Shade a table of shares between 0 and 1. Write in ``texts``, or else their percentages."""
+    _squares(table, ax, cmap="Blues", vmin=0, vmax=1, aspect=aspect)
+    if texts is None:
+        texts = table.map(lambda share: f"{100 * share:.0f}", na_action="ignore")
+    ax.add_artist(_Numbers(texts.fillna("").to_numpy(str), table.to_numpy() > 0.62))
+    return ax
+
+
+def square_panels(count: int, names: int, title: float = 0.35) -> list[Axes]:
+    """As many square panels side by side as leave room for so many ``names`` along each."""
+    columns = 1 if names > 11 else 2 if names > 3 else 4
+    return panels(count, columns, title, -(-columns // 2), 1, widest=min(2.5 + names / 4, 8))
+
+
+def confusions(tables: Mapping[str, pd.DataFrame]) -> list[Axes]:
+    """Confusion tables under their names, shaded by the share of each row, with their counts."""
+    axes = square_panels(len(tables), max(map(len, tables.values())))
+    for ax, (name, counts) in zip(axes, tables.items(), strict=True):
+        shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+        shaded(shares, ax, counts.astype(str).where(counts > 0), "equal")
+        ax.set(title=name, xlabel="predicted class", ylabel="true class")
+    return axes
+
+
+def p_values(tests: Mapping[str, pd.DataFrame], order: Sequence[str]) -> list[Axes]:
+    """Map each table's ``p`` for its pairs of ``first`` and ``second``. Only p ≥ 0.05 is pale."""
+    # These squares hold no numbers, so they need half the room, unless their names are long.
+    short = max(map(len, order)) <= 10
+    axes = square_panels(len(tests), min(len(order), 11) if short else max(len(order), 12))
+    colours = ListedColormap(list(P_SHADES.values()))
+    steps = BoundaryNorm([0, 0.001, 0.01, 0.05, np.inf], colours.N)
+    for ax, (name, pairs) in zip(axes, tests.items(), strict=True):
+        half = pairs.pivot(index="first", columns="second", values="p")
+        half = half.reindex(index=order, columns=order).astype(float)
+        _squares(half.fillna(half.T), ax, cmap=colours, norm=steps)
+        ax.set_title(name)
+    key(axes[0], [Patch(fc=shade, ec="grey", label=name) for name, shade in P_SHADES.items()])
+    return axes
