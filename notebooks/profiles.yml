@@ -12,6 +12,7 @@ quick:
 study:
   01-cells: &introduction
     <<: &marrow {data: mll, listed: study-cells, per_class: null}
+    budget: {}
     experts: true
     needs: {experts: [aml-lmu]}
   02-esn: &esn

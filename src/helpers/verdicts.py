@@ -56,7 +56,8 @@ def _judged(
     rows = {name: interval(claim) for name, claim in claims.items()}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("claim")
     table["margin"] = [claim.margin for claim in claims.values()]
-    return table.assign(verdict=[verdict(r.low, r.high, r.margin) for r in table.itertuples()])
+    table.insert(0, "verdict", [verdict(r.low, r.high, r.margin) for r in table.itertuples()])
+    return table
 
 
 def verdict(low: float, high: float, margin: float) -> str:
