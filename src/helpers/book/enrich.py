@@ -20,7 +20,7 @@ from sphinx.config import Config
 
 from helpers.book import findings
 from helpers.book.chapters import is_solution
-from helpers.book.outputs import Outputs
+from helpers.book.outputs import Outputs, slim
 from helpers.book.site import LINES_A_CELL
 
 Cell = dict[str, Any]
@@ -164,7 +164,13 @@ def _configure(app: Sphinx, config: Config) -> None:
     config.suppress_warnings = [*config.suppress_warnings, "myst.header"]
 
 
+def _finish(app: Sphinx, error: Exception | None) -> None:
+    for notebook in Path(app.outdir).glob("_sources/**/*.ipynb"):
+        slim(notebook)
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", _configure)
     app.connect("source-read", _read)
+    app.connect("build-finished", _finish)
     return {"parallel_read_safe": True}

@@ -1,5 +1,6 @@
 """Number a chapter's tables and figures as the site is rendered, and export each as a file."""
 
+import json
 import re
 from html import escape
 from itertools import count
@@ -35,7 +36,6 @@ class Outputs:
             if runs := _about(output).get("tables"):
                 html = "".join(output["data"]["text/html"])
                 output["data"] = {"text/html": self._table(html, runs)}
-            output.get("metadata", {}).pop(FOR_THE_SITE, None)
 
     def _caption(self, found: re.Match[str]) -> str:
         number = f"Table {self.chapter}{next(self.tables)}"
@@ -75,6 +75,15 @@ class Outputs:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding, errors="replace", newline="")
         return f"../{FOLDER}/{self.folder.name}/{file}.{kind}"
+
+
+def slim(notebook: Path) -> None:
+    """Take out of a notebook that readers download what only the site needs."""
+    content = json.loads(notebook.read_bytes())
+    for cell in content["cells"]:
+        for output in cell.get("outputs", []):
+            output.get("metadata", {}).pop(FOR_THE_SITE, None)
+    notebook.write_text(json.dumps(content, indent=1), encoding="utf-8")
 
 
 def _about(output: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,8 @@ from helpers import plots
 from helpers.book.marks import FOR_THE_SITE, VECTORS, folded, sentence
 from helpers.page.results import Runs
 
-DPI, PIXELS_AN_INCH = 170, 96
+PIXELS_AN_INCH = 96
+SVG = {"format": "svg", "dpi": 120, "metadata": {"Date": None}}  # the dpi is that of its pictures
 _FOLDED: WeakSet[Figure] = WeakSet()
 
 
@@ -41,7 +42,7 @@ def panels(found: Runs, height: float = 3.0) -> Iterator[tuple[Axes, pd.DataFram
 
 def show(figure: Figure) -> None:
     """Show a figure sharply, or fold it away if it is not of the leading run."""
-    png = base64.b64encode(_saved(figure, "png")).decode()
+    png = base64.b64encode(_saved(figure, format="png", dpi=170)).decode()
     width = round(figure.get_figwidth() * PIXELS_AN_INCH)
     data, about = {"image/png": png}, {}
     if figure in _FOLDED:
@@ -51,16 +52,16 @@ def show(figure: Figure) -> None:
         about = {"run": figure.get_suptitle(), "folded": figure in _FOLDED}
         layout = figure.get_layout_engine()
         figure.set_layout_engine("none")  # it has just been laid out
-        about["wide"] = _saved(figure, "svg", metadata={"Date": None}).decode()
+        about["wide"] = _saved(figure, **SVG).decode()
         figure.set_layout_engine(layout)
         if isinstance(figure, plots.Sheet):
             figure.narrow()
-            about["narrow"] = _saved(figure, "svg", metadata={"Date": None}).decode()
+            about["narrow"] = _saved(figure, **SVG).decode()
     display(data, metadata={"image/png": {"width": width}, FOR_THE_SITE: about}, raw=True)
 
 
-def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
-    figure.savefig(file := io.BytesIO(), format=kind, dpi=DPI, **options)
+def _saved(figure: Figure, **options: Any) -> bytes:
+    figure.savefig(file := io.BytesIO(), **options)
     return file.getvalue()
 
 

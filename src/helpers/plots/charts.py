@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, NullFormatter
+from matplotlib.ticker import EngFormatter
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from helpers.plots.sheet import PALETTE, key
@@ -76,7 +76,8 @@ def scatter(
     ax.set(xlabel=x, ylabel=y, xscale="log")
     decades = np.log10(table[x].agg(["min", "max"]))
     ax.set_xlim(10 ** np.floor(decades["min"] - 0.05), 10 ** np.ceil(decades["max"] + 0.05))
-    ax.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+    ax.xaxis.set_major_formatter(lambda n, _: f"{n:g}" if n < 1 else EngFormatter(sep="")(n))
+    ax.minorticks_off()
     key(ax, marks)
     return ax
 

@@ -36,7 +36,7 @@ def pictures(
     lines = max((title.count("\n") + 1 for title in titles), default=0)
     tallest = max(np.divide(*np.shape(image)[:2]) for image in images)
     height = 0.15 * lines * len(titles) / len(images) + 0.08
-    axes = panels(len(images), columns, height, phone, tallest, LARGEST)
+    axes = panels(len(images), columns, height, phone, tallest, LARGEST / min(tallest, 1))
     for ax, image in zip(axes, images, strict=True):
         ax.imshow(image, cmap=cmap)
         ax.set_axis_off()
@@ -76,6 +76,7 @@ def paint(ax: Axes, found: "Segmentation", shares: Mapping[str, float]) -> Axes:
     painted = np.select([found.nucleus, found.cell], values, np.nan)
     ax.imshow(painted, cmap="viridis", vmin=0, vmax=1)
     ax.contour(found.cell, [0.5], colors=[colormaps["viridis"](shares["cell"])], linewidths=3)
+    ax.contour(found.nucleus, [0.5], colors="white", linewidths=0.7)
     return ax
 
 

@@ -25,7 +25,9 @@ sns.set_theme(
         "figure.constrained_layout.use": True,
         "figure.facecolor": "white",
         "figure.figsize": (6.4, 3.4),
+        "legend.columnspacing": 1.0,
         "legend.frameon": False,
+        "legend.handletextpad": 0.5,
         "svg.hashsalt": "marrowbook",
         "text.parse_math": False,
     },
@@ -68,7 +70,7 @@ class Sheet(Figure):
         self.legends.clear()
         if self.key:
             marks, names, title = self.key
-            entry = 0.6 + 0.075 * max(map(len, names))
+            entry = 0.56 + 0.075 * max(map(len, names))
             across = max(1, min(int(width / entry), len(names)))
             self.legend(marks, names, title=title, loc="outside lower center", ncols=across)
             height += 0.21 * (-(-len(names) // across) + bool(title))

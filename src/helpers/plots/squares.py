@@ -52,46 +52,38 @@ class _Numbers(Artist):
 
 def _squares(table: pd.DataFrame, ax: Axes, **colours: Any) -> None:
     # seaborn's heatmap redraws the whole figure for each panel, which is slow with many panels.
-    ax.imshow(table, interpolation="none", **colours)
-    upright = max(len(str(name)) for name in table.columns) * table.shape[1] <= 20
+    ax.imshow(table, interpolation="none", aspect="auto", **colours)
+    upright = max(len(str(name)) for name in table.columns) * table.shape[1] <= 30
     ax.set_xticks(range(table.shape[1]), table.columns, rotation=0 if upright else 90)
     ax.set_yticks(range(table.shape[0]), table.index)
     ax.tick_params(labelsize=8, length=0)
     ax.spines[:].set_visible(False)
 
 
-def shaded(
-    table: pd.DataFrame, ax: Axes, texts: pd.DataFrame | None = None, aspect: Any = "auto"
-) -> Axes:
+def shaded(table: pd.DataFrame, ax: Axes, texts: pd.DataFrame | None = None) -> Axes:
     """Shade a table of shares between 0 and 1. Write in ``texts``, or else their percentages."""
-    _squares(table, ax, cmap="Blues", vmin=0, vmax=1, aspect=aspect)
+    _squares(table, ax, cmap="Blues", vmin=0, vmax=1)
     if texts is None:
         texts = table.map(lambda share: f"{100 * share:.0f}", na_action="ignore")
     ax.add_artist(_Numbers(texts.fillna("").to_numpy(str), table.to_numpy() > 0.62))
     return ax
 
 
-def square_panels(count: int, names: int, title: float = 0.35) -> list[Axes]:
-    """As many square panels side by side as leave room for so many ``names`` along each."""
-    columns = 1 if names > 11 else 2 if names > 3 else 4
-    return panels(count, columns, title, -(-columns // 2), 1, widest=min(2.5 + names / 4, 8))
-
-
 def confusions(tables: Mapping[str, pd.DataFrame]) -> list[Axes]:
     """Confusion tables under their names, shaded by the share of each row, with their counts."""
-    axes = square_panels(len(tables), max(map(len, tables.values())))
+    classes = max(map(len, tables.values()))
+    columns = 1 if classes > 11 else 2 if classes > 3 else 4
+    axes = panels(len(tables), columns, 0.35, -(-columns // 2), 1, widest=2 + classes / 5)
     for ax, (name, counts) in zip(axes, tables.items(), strict=True):
         shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
-        shaded(shares, ax, counts.astype(str).where(counts > 0), "equal")
+        shaded(shares, ax, counts.astype(str).where(counts > 0))
         ax.set(title=name, xlabel="predicted class", ylabel="true class")
     return axes
 
 
 def p_values(tests: Mapping[str, pd.DataFrame], order: Sequence[str]) -> list[Axes]:
     """Map each table's ``p`` for its pairs of ``first`` and ``second``. Only p ≥ 0.05 is pale."""
-    # These squares hold no numbers, so they need half the room, unless their names are long.
-    short = max(map(len, order)) <= 10
-    axes = square_panels(len(tests), min(len(order), 11) if short else max(len(order), 12))
+    axes = panels(len(tests), 2, max(2.5, 1 + 0.15 * len(order)))
     colours = ListedColormap(list(P_SHADES.values()))
     steps = BoundaryNorm([0, 0.001, 0.01, 0.05, np.inf], colours.N)
     for ax, (name, pairs) in zip(axes, tests.items(), strict=True):
@@ -99,5 +91,8 @@ def p_values(tests: Mapping[str, pd.DataFrame], order: Sequence[str]) -> list[Ax
         half = half.reindex(index=order, columns=order).astype(float)
         _squares(half.fillna(half.T), ax, cmap=colours, norm=steps)
         ax.set_title(name)
+        if max(map(len, order)) > 10:  # long names would leave the squares no room
+            ax.set_xticks(range(len(order)), map(str, range(1, len(order) + 1)), rotation=0, size=7)
+            ax.set_yticks(range(len(order)), [f"{row}  {i}" for i, row in enumerate(order, 1)])
     key(axes[0], [Patch(fc=shade, ec="grey", label=name) for name, shade in P_SHADES.items()])
     return axes
