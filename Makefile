@@ -3,10 +3,13 @@ BIN := .venv/bin
 # Tests run in two processes, whose libraries would otherwise each spin on every core.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
 
-.PHONY: book lab test test-site test-install test-environments lint benchmarks pins install venv
+.PHONY: book pdf lab test test-site test-install test-environments lint benchmarks pins install venv
 
 book: install
 	$(BIN)/marrowbook build
+
+pdf: install
+	$(BIN)/marrowbook build --pdf
 
 lab: install
 	$(BIN)/marrowbook lab

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,3 +166,23 @@ def test_scores_of_some_classes_count_mistakes_from_all():
     assert metrics.scores(table, classes=["d", "c", "z"])["macro F1"].item() == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_two_methods_share_a_letter_exactly_when_they_are_not_told_apart(seed):
+    pairs = pd.DataFrame(combinations("uvwxyz", 2), columns=["first", "second"])
+    pairs["p"] = np.random.default_rng(seed).uniform(0, 0.1, len(pairs))
+    letters = stats.letters(pairs).map(set)
+    shared = [bool(letters[a] & letters[b]) for a, b, _ in pairs.to_numpy()]
+    assert shared == list(pairs["p"] >= 0.05) and all(letters) and "a" in letters["u"]
+
+
+def test_referral_equals_dropping_the_least_confident_cells():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"confidence": rng.random(200), "truth": 1})
+    table["predicted"] = (rng.random(200) < table["confidence"]).astype(int)
+    found = metrics.referral(table).set_index("passed")
+    kept, wrong = table.nlargest(160, "confidence"), table["predicted"].eq(0).sum()
+    assert found.loc[0.2, "error"] == pytest.approx(kept["predicted"].eq(0).mean())
+    assert found.loc[0.2, "caught"] == pytest.approx(1 - kept["predicted"].eq(0).sum() / wrong)
+    assert found.loc[0].tolist() == [wrong / 200, 0]

@@ -122,3 +122,10 @@ def test_a_worker_that_keeps_a_large_graph_is_not_replaced():
 
     pool = workers.pool(2, generation=-1, batch_size=1)
     assert len(set(pool(map(delayed(keep), [0, 0, *[350_000_000] * 4])))) == 2
+
+
+def test_a_dict_of_calls_gives_a_dict():
+    assert trials.compute({"a": partial(abs, -1), ("b", 2): partial(abs, -2)}) == {
+        "a": 1,
+        ("b", 2): 2,
+    }

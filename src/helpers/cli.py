@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
         help="set a parameter in every chapter that has it",
     )
     build.add_argument("--out", metavar="DIR", type=Path, help="put the site in DIR/html")
+    build.add_argument("--pdf", action="store_true", help="also print the book as one PDF")
     build.add_argument("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
     build.add_argument(
         "--dry-run", action="store_true", help="list the trials, and which are cached"
@@ -64,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _build(asked: argparse.Namespace) -> str:
-    from helpers.book import build, chapters
+    from helpers.book import build, chapters, pdf
 
     root, overrides = chapters.find_root(Path.cwd()), dict(asked.overrides)
     if asked.dry_run:
@@ -76,7 +77,11 @@ def _build(asked: argparse.Namespace) -> str:
             chosen = [study for chapter in chosen for study in chapters.studies(chapter).values()]
         return plan(chosen, build.environment(root, asked.rerun))
     options = asked.profile, asked.data, asked.only, overrides, asked.out, asked.scheduler
-    return f"Open {build.build(root, *options, asked.rerun, asked.keep)}"
+    if asked.pdf and asked.keep:
+        raise UserError("--keep renders no site, so there is none for --pdf to print.")
+    browser = pdf.find_browser() if asked.pdf else None
+    front = build.build(root, *options, asked.rerun, asked.keep)
+    return f"Open {pdf.write(front.parent, browser) if browser else front}"
 
 
 def _lab(asked: argparse.Namespace) -> str:

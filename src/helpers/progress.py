@@ -7,6 +7,9 @@ from tqdm import tqdm
 
 
 def progress[T](steps: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
-    """Show a bar once a loop has run for two seconds, and clear it after. Workers show none."""
-    worker = multiprocessing.parent_process() is not None
-    return tqdm(steps, title, total, leave=False, mininterval=0.5, delay=2, disable=worker)
+    """Show a bar once a loop has run for two seconds, and clear it after.
+
+    Workers share a line with the bar that counts their trials, so they show only a long loop.
+    """
+    delay, pause = (10, 2) if multiprocessing.parent_process() else (2, 0.5)
+    return tqdm(steps, title, total, leave=False, mininterval=pause, delay=delay)

@@ -26,7 +26,7 @@ def test_a_chapter_reads_and_runs_in_jupyterlab(browser, tmp_path):
             time.sleep(1)  # the server writes its address before it listens
             about = json.loads(next(tmp_path.glob(".lab/jpserver-*.json")).read_text())
             # Tall enough for JupyterLab to draw every cell.
-            page = browser.new_page(viewport={"width": 1366, "height": 14000})
+            page = browser.new_page(viewport={"width": 1366, "height": 18000})
             page.set_default_timeout(120_000)
             page.goto(f"{about['url']}lab/tree/notebooks/01-cells.ipynb?token={about['token']}")
             page.get_by_text("| Idle").wait_for()
@@ -35,9 +35,11 @@ def test_a_chapter_reads_and_runs_in_jupyterlab(browser, tmp_path):
             text = page.locator(".jp-Notebook").inner_text()
             assert not re.search(r"\{(glue|study|term|cite|exercise)|Traceback|Warning", text)
             assert "(Matek et al., 2021)" in text
-            assert text.count("Figure. ") == page.locator(".jp-OutputArea img").count() > 3
+            assert text.count("Figure. ") == page.locator(".jp-RenderedImage img").count() > 3
+            page.locator("cell-widget").get_by_role("button", name="Monocyte").click()
+            page.get_by_text("Out of 1: you").wait_for()
             assert "def deal" in text and "pd.crosstab(groups, labels)" not in text
-            page.locator(".jp-Notebook").get_by_role("link", name="chromatin").click()
+            page.locator(".jp-Notebook").get_by_role("link", name="chromatin").first.click()
             page.locator(".jp-MarkdownViewer").get_by_role("heading", name="chromatin").wait_for()
         finally:
             server.terminate()

@@ -12,6 +12,7 @@ import nbformat
 import pytest
 import yaml
 
+from helpers.book import pdf
 from helpers.storage import cache_home, data_home
 
 ROOT = Path(__file__).parents[2]
@@ -40,6 +41,13 @@ TEXT = """() => {
     copy.querySelectorAll(".cell_input, annotation, script, code.literal").forEach(e => e.remove());
     return copy.textContent;
 }"""
+IMAGES = """all => all.map(image => ({
+    src: image.src.slice(0, 200),
+    "broken image": !image.naturalWidth,
+    "no alt text": image.alt.split(" ").length < 3,
+    "no caption": image.matches(".cell_output img:not(.atlas *, figure:has(figcaption) *)"),
+    "cut off": image.getBoundingClientRect().right > document.documentElement.clientWidth,
+}))"""
 
 
 @cache
@@ -65,13 +73,8 @@ def faults(browser, path):
             target.is_file() and (not link.fragment or unquote(link.fragment) in anchors(target))
         ):
             found.append(f"broken link: {link.geturl()}")
-    for image in page.locator("article img").all():
-        if not image.evaluate("image => image.naturalWidth"):
-            found.append(f"broken image: {image.get_attribute('src')}")
-        if len((image.get_attribute("alt") or "").split()) < 3:
-            found.append(f"no alt text: {image.get_attribute('src')}")
-    if page.locator(".cell_output img").count() != page.locator(".cell_output figcaption").count():
-        found.append("no caption: a figure")
+    for image in page.eval_on_selector_all("article img", IMAGES):
+        found += [f"{kind}: {image['src']}" for kind, at_fault in image.items() if at_fault is True]
     if page.evaluate("document.documentElement.scrollWidth > innerWidth + 1"):
         found.append("too wide: the page")
     page.close()
@@ -87,12 +90,12 @@ def test_each_kind_of_fault_is_found(browser, tmp_path):
     (tmp_path / "bad.html").write_text(
         f"<meta name='viewport' content='width=device-width'><article style='width: 900px'>{ROOT} "
         r"$\frac{a}{b}$ {term}`x` ValueError: UserWarning: has not been run yet"
-        "<a href='#gone'>a</a><div class='cell_output'><img src='gone.png'></div>"
+        "<a href='#gone'>a</a><div class='cell_output'><img src='gone.png' width=800></div>"
         "<script>gone()</script></article>"
     )
     kinds = {fault.split(":")[0] for fault in faults(browser, tmp_path / "bad.html")}
     others = "path", "broken link", "broken image", "no alt text", "no caption", "too wide"
-    assert kinds == {*FAULTS, *others, "failed request", "script error"}
+    assert kinds == {*FAULTS, *others, "cut off", "failed request", "script error"}
 
 
 def test_search_and_equations_work_offline(browser):
@@ -117,3 +120,20 @@ def test_a_chapter_offers_its_notebook(name):
     path = SITE / f"_sources/{name}.ipynb"
     nbformat.validate(nbformat.read(path, 4))
     assert not re.search(MACHINE, path.read_text(encoding="utf-8"))
+
+
+def test_the_pdf_has_every_page_and_no_dead_link():
+    html = pdf.one_page(SITE)
+    assert len(re.findall(r'<article [^>]*id="page-\d+"', html)) == len(PAGES)
+    assert set(re.findall(r'href="#([^"]+)"', html)) <= set(re.findall(r'id="([^"]+)"', html))
+    assert not re.search(r'<a [^>]*href="file:|<summary>This run|<cell-widget', html)
+
+
+def test_a_site_is_printed(tmp_path):
+    (html := tmp_path / "my site").mkdir()
+    (html / "index.html").write_text('<meta content="0; url=a.html">')
+    (html / "a.html").write_text('<link rel="next" href="b.html"><article><h1>A</h1></article>')
+    (html / "b.html").write_text('<article style="break-before: page"><h1>B</h1></article>')
+    printed = pdf.write(html, pdf.find_browser())
+    assert printed == tmp_path / "marrowbook.pdf"
+    assert len(re.findall(rb"/Type /Page\b", printed.read_bytes())) == 2

@@ -14,14 +14,13 @@ if (!customElements.get("cell-widget")) {
     .units { display: grid; grid-template-columns: repeat(8, 1.1rem); grid-auto-rows: 1.1rem; gap: 2px; }
     .scroll { overflow-x: auto; }
     table { border-spacing: 1px; font-size: .85em; }
-    th { text-align: left; padding-right: .4rem; }
+    th, td { text-align: left; padding-right: .4rem; }
     meter { width: 5rem; }
     .matrix th { position: sticky; left: 0; background: white; color: black; padding: .1rem .2rem; }
     .matrix tr:first-child th { writing-mode: sideways-lr; position: static; }
     .matrix td { padding: 0; }
-    .matrix button { border: 0; border-radius: 0; padding: 0; width: 100%; min-width: 1.9rem; height: 1.9rem; opacity: 1; }
-    [aria-pressed=true] { outline: 3px solid #de8f05; outline-offset: -3px; }
-    @media print { :host { display: none; } }`;
+    .matrix button { display: block; border: 0; border-radius: 0; padding: 0; width: 100%; min-width: 1.9rem; height: 1.9rem; opacity: 1; }
+    [aria-pressed=true] { outline: 3px solid #de8f05; outline-offset: -3px; }`;
 
   const make = (tag, properties, ...children) => {
     const element = Object.assign(document.createElement(tag), properties);
