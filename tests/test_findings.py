@@ -26,7 +26,9 @@ def test_the_readme_and_the_chapters_quote_the_record_as_it_stands():
 
 
 def test_the_front_page_types_no_result_by_hand():
-    typed = re.sub(r"\(\S*\.(ipynb|md)[#\w-]*\)|F1|95%", "", ROLE.sub("", findings("book/index.md")))
+    typed = re.sub(
+        r"\(\S*\.(ipynb|md)[#\w-]*\)|F1|95%", "", ROLE.sub("", findings("book/index.md"))
+    )
     assert not re.findall(r"\d+", typed)
 
 

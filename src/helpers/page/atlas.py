@@ -27,7 +27,9 @@ def atlas(cells: Cells, predictions: pd.DataFrame, crop: float = 1.0, each: int 
     texts, counts, cards = descriptions(), metrics.confusion(predictions, cells.classes), []
     for code in cells.classes:
         name, images = class_name(cells, code), cells.select([code]).sample(each).images(160, crop)
-        strip = np.hstack(np.pad(images, [(0, 0), (0, 0), (0, 4), (0, 0)], constant_values=255))
+        strip = np.hstack(
+            [np.pad(i, [(0, 0), (0, 4), (0, 0)], constant_values=255) for i in images]
+        )
         mistakes = counts.loc[code].drop(code).loc[lambda row: row > 0].nlargest(2)
         taken = [f"{count} for {class_name(cells, other)}" for other, count in mistakes.items()]
         tested = f"Of {counts.loc[code].sum()} tested, the model took {' and '.join(taken)}."

@@ -50,7 +50,8 @@ def side_by_side(record: Record, rows: Iterable[tuple[str, str, float]]) -> None
 
 
 def _write(tables: Runs, caption: str, digits: int) -> None:
-    parts, exports = [], []
+    parts: list[str] = []
+    exports = []
     for title, values in tables.items():
         frame = pd.DataFrame(values).rename_axis(columns=None)
         frame = frame.reset_index() if any(frame.index.names) else frame

@@ -23,11 +23,12 @@ def turning(
 ) -> None:
     """A slider that turns a cell before a reservoir. The arrays have a row for each degree."""
     grey = (views - np.nanmin(views)) / max(np.nanmax(views) - np.nanmin(views), 1e-9)
+    grey = (255 * np.nan_to_num(grey, nan=1)).astype(np.uint8)
     so_far = np.cumsum(readouts, axis=0) / np.arange(1, len(readouts) + 1)[:, None]
     _show(
         "turning",
         step=STEP,
-        views=[embedded(np.uint8(255 * np.nan_to_num(v, nan=1)), "png") for v in grey[::STEP]],
+        views=[embedded(view, "png") for view in grey[::STEP]],
         states=states[::STEP, :48].astype(float).round(2).tolist(),
         now=readouts[::STEP].astype(float).round(2).tolist(),
         mean=so_far[::STEP].astype(float).round(2).tolist(),

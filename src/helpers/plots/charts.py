@@ -14,8 +14,8 @@ from helpers.plots.sheet import PALETTE, key
 MARKERS, DASHES = "osD^v<>P*Xh", ["-", "--", "-.", ":"]
 
 
-def _style(i: int) -> dict[str, Any]:
-    return {"color": PALETTE[i % len(PALETTE)], "marker": MARKERS[i % len(MARKERS)]}
+def _style(i: int, **more: Any) -> dict[str, Any]:
+    return {"color": PALETTE[i % len(PALETTE)], "marker": MARKERS[i % len(MARKERS)]} | more
 
 
 def _series(table: pd.DataFrame, by: str) -> Iterator[tuple[int, Hashable, pd.DataFrame]]:
@@ -45,7 +45,7 @@ def curves(
         rows = part.groupby(x)
         means = rows[y].mean()
         places = back(scale(means.index) + gap * (i - (count - 1) / 2))
-        style = _style(i) | ({"marker": ""} if len(ticks) > 12 else {})
+        style = _style(i, marker="") if len(ticks) > 12 else _style(i)
         ax.plot(places, means, ls=DASHES[i % len(DASHES)], ms=4, label=str(name), **style)
         if spread == "sd":
             ax.vlines(places, means - rows[y].std(), means + rows[y].std(), style["color"])
@@ -70,7 +70,7 @@ def scatter(
     """A mark for each row, shaped by its ``method``, against a logarithmic ``x``."""
     marks = []
     for i, name in enumerate(methods):
-        own, style = table["method"] == name, _style(i) | {"ls": "", "ms": 7, "label": name}
+        own, style = table["method"] == name, _style(i, ls="", ms=7, label=name)
         marks += ax.plot(table[x][own & ~hollow], table[y][own & ~hollow], **style)
         ax.plot(table[x][own & hollow], table[y][own & hollow], mfc="none", **style)
     ax.set(xlabel=x, ylabel=y, xscale="log")
@@ -116,7 +116,7 @@ def bars(values: pd.Series, ax: Axes) -> Axes:
 def points(places: np.ndarray, labels: np.ndarray, ax: Axes) -> Axes:
     """A map of cells, with the smallest classes drawn last, so that the others do not hide them."""
     for i, (name, count) in enumerate(pd.Series(labels).value_counts().items()):
-        style = _style(i) | ({"mec": "black", "ms": 6} if count < 10 else {"mew": 0, "ms": 4.5})
+        style = _style(i, mec="black", ms=6) if count < 10 else _style(i, mew=0, ms=4.5)
         ax.plot(*places[labels == name].T, ls="", label=str(name), **style)
     ax.set_axis_off()
     key(ax, ax.lines)
