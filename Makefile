@@ -22,7 +22,7 @@ test-site: book
 	$(BIN)/pytest -n 2 --dist worksteal tests/site
 
 test-install: install
-	$(BIN)/pytest -n 2 --dist worksteal tests/install
+	$(BIN)/pytest tests/install
 
 test-environments: install
 	$(BIN)/pytest tests/install/environments
