@@ -23,8 +23,9 @@ def test_chapter_4_says_what_xgboost_lacks_and_gives_it_no_score(run, clone, tin
     outputs = [out for cell in nbformat.read(page, 4).cells for out in cell.get("outputs", [])]
     shown = [out.get("data", {}).get("text/html", "") for out in outputs]
     assert any("libxgboost.dylib" in html and "brew install libomp" in html for html in shown)
-    scores = next(html for html in shown if "Validation cells, this run" in html)
+    scores = next(html for html in shown if "Scores on validation cells" in html)
+    scores = scores.partition("This run")[2]
     assert "CNN + SVM" in scores and "XGBoost" not in scores
-    row = re.search(r"<td>CNN \+ XGBoost, accuracy</td>(.*?)</tr>", "".join(shown), re.S)[1]
-    paper, recorded, this_run = re.findall(r"<td>(.*?)</td>", row)
+    row = r"<td>CNN \+ XGBoost, accuracy</td>\s*<td>.*?</td>\s*<td>(.*?)</td>"
+    recorded, this_run = re.findall(row, "".join(shown))
     assert float(recorded) and this_run == ""
