@@ -201,7 +201,7 @@ def test_an_experiment_is_recorded_as_it_ends_and_is_not_trained_again(book, mon
     shutil.rmtree(book / "cache/trials")
     write_chapter(book, "01-a", EXPERIMENTS)
     build(book, "study", only=["1"])
-    assert "|recorded study (30 drawn cells, 10 classes)|" in answer(book)
+    assert "recorded study (30 drawn cells, 10 classes)|this run|" in answer(book)
     assert not (book / "cache/trials").exists()
     build(book, "study", only=["1"], overrides={"epochs": "6"})
     assert len(list(book.glob("cache/trials/*"))) == 3
@@ -336,8 +336,3 @@ def test_nbval_fails_once_a_checked_output_is_altered(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     failed = [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
     assert len(failed) == 1 and "altered.ipynb" in failed[0], done.stdout
-
-
-def test_no_page_links_into_a_chapter_that_only_may_have_left_out():
-    for path in [*ROOT.glob("book/*.md"), *ROOT.glob("notebooks/*.ipynb")]:
-        assert ".ipynb#" not in path.read_text(encoding="utf-8"), path.name

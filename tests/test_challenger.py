@@ -65,7 +65,8 @@ def test_a_cell_is_shown_by_the_inverse_root_of_its_classs_size(seed):
 
 def test_a_rare_class_gains_odds_by_its_size(drawn):
     cells = drawn[np.concatenate([np.flatnonzero(drawn.labels == "LYT")[:32], [0]])]
-    model = METHODS["challenger"](size=16, width=4, epochs=1, vote=0).fit(cells, cells.labels)
+    model = METHODS["challenger"](size=16, width=4, epochs=4, batch_size=4, vote=0)
+    model.fit(cells, cells.labels)
     favoured = model.predict_proba(cells)
     gain = favoured / model.set_params(favour_rare=False).predict_proba(cells)
     assert list(model.classes_) == [cells.labels[-1], "LYT"]

@@ -48,6 +48,8 @@ def test_a_source_reads_in_any_viewer(path):
     assert not re.search(r"\{[\w:]+\}`|```\{", prose)
     for file, anchor in re.findall(r"\]\((?!https:)([^\s)#]*)#?([^\s)]*)", prose):
         text = (path.parent / file).read_text("utf-8") if file else prose
+        if file.endswith(".ipynb"):
+            text = "\n".join(cell.source for cell in nbformat.reads(text, 4).cells)
         headings = [h.lower().replace(" ", "-") for h in re.findall("^#+ (.*)", text, re.M)]
         assert not anchor or anchor.lower() in headings
     for cell, after in zip(cells, cells[1:], strict=False):
@@ -78,6 +80,7 @@ def test_what_a_student_adds_reaches_the_site_and_a_fault_stops_no_other_chapter
     notebook.cells += [
         new_markdown_cell("#### Deep\n\n![pasted](attachment:image.png)", attachments=pasted),
         new_markdown_cell('![linked](mine.png)\n\n<img src="mine.png" width="9">'),
+        new_markdown_cell("A link into [a chapter that is left out](02-b.ipynb#deep)."),
         new_markdown_cell("**Exercise 1.** Add."),
         new_code_cell("# @title Solution\n2 + 2", metadata={"tags": ["solution"]}),
         new_markdown_cell("> **Warning.** Mind\n> this."),
