@@ -20,7 +20,7 @@ from helpers.book import chapters
 from helpers.book.build import build
 from helpers.cli import main
 from helpers.errors import UserError
-from helpers.page import predictions
+from helpers.study import predictions
 
 ROOT = Path(__file__).parents[1]
 
@@ -181,7 +181,7 @@ EXPERIMENTS = """from functools import partial
 from sklearn.dummy import DummyClassifier
 from helpers import splits, trials
 from helpers.data import load
-from helpers.page.results import Record
+from helpers.study import Record
 
 cells = load(data).sample(3)
 record, folds = Record("01-a", cells), splits.folds(cells)
@@ -327,11 +327,12 @@ def test_sources_store_checked_text_and_no_other_output(path):
 
 
 def test_nbval_fails_once_a_checked_output_is_altered(tmp_path):
-    original = ROOT / "notebooks/01-cells.ipynb"
-    shutil.copy(original, tmp_path / "intact.ipynb")
-    (tmp_path / "altered.ipynb").write_text(
-        original.read_text(encoding="utf-8").replace("accuracy: 0.950", "accuracy: 0.951"), "utf-8"
-    )
+    notebook = nbformat.read(ROOT / "notebooks/01-cells.ipynb", 4)
+    imports = nbformat.v4.new_code_cell("import pandas as pd\nfrom helpers import metrics")
+    notebook.cells = [imports, *(cell for cell in notebook.cells if cell.get("outputs"))]
+    intact = nbformat.writes(notebook)
+    (tmp_path / "intact.ipynb").write_text(intact)
+    (tmp_path / "altered.ipynb").write_text(intact.replace("accuracy: 0.950", "accuracy: 0.951"))
     command = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "-rf", "."]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     failed = [line for line in done.stdout.splitlines() if line.startswith("FAILED")]

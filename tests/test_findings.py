@@ -10,7 +10,7 @@ from scipy.stats import t
 from sklearn.metrics import f1_score
 
 from helpers.book.findings import ROLE, outdated, quote
-from helpers.page import predictions
+from helpers.study import predictions
 
 ROOT = Path(__file__).parents[1]
 

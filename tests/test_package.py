@@ -45,7 +45,7 @@ def test_methods_know_nothing_of_files_caches_or_pages():
     wanted = [("helpers.methods", "METHODS"), ("helpers.networks", None)]
     reached = {name.split(".")[1] for name in code.reach(wanted) if name.startswith("helpers.")}
     assert {"challenger", "siamese", "esn", "images"} <= reached
-    assert not reached & {"storage", "data", "trials", "saving", "page", "plots", "book"}
+    assert not reached & {"storage", "data", "trials", "saving", "study", "page", "plots", "book"}
 
 
 @pytest.mark.parametrize("page", ["api", "own-cells"])

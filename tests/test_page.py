@@ -11,9 +11,8 @@ from helpers import metrics, page, plots
 from helpers.book.marks import VECTORS
 from helpers.book.outputs import Outputs
 from helpers.data import Cells, catalog
-from helpers.page import predictions
 from helpers.page.atlas import descriptions
-from helpers.page.results import RECORD_INTO, Record
+from helpers.study import RECORD_INTO, Record, predictions
 
 AWKWARD = ["<b>x</b>", r"$\nosuch_$", "NA"]
 

@@ -48,6 +48,11 @@ def test_the_recorded_study_leads_and_this_run_is_a_click_away(visit):
     expect(output.locator("table:visible")).to_have_count(2)
 
 
+def test_a_claim_on_the_front_page_leads_to_its_verdict(visit):
+    links = visit("index").locator("article table").first.locator("a[href*='.html#does-it-hold']")
+    expect(links).to_have_count(4)
+
+
 def test_the_quiz_scores_the_reader_beside_the_challenger(visit):
     quiz, asked = widget(visit("01-cells"), "quiz")
     for i, truth in enumerate(asked["truth"]):

@@ -15,9 +15,8 @@ from helpers.book import chapters, execute, inputs, marks, pages, site
 from helpers.book.chapters import Chapter
 from helpers.book.record import record
 from helpers.errors import UserError
-from helpers.page import predictions
-from helpers.page.results import KEEP, RECORD_INTO
 from helpers.storage import cache_home, check_writable, data_home
+from helpers.study import KEEP, RECORD_INTO, predictions
 from helpers.trials import cache, cluster, jobs, worker
 
 

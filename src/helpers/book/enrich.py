@@ -13,13 +13,14 @@ from textwrap import indent
 from typing import Any
 from urllib.parse import unquote
 
+from myst_parser.mdit_to_docutils.base import default_slugify
 from nbformat.v4 import new_markdown_cell
 from pybtex.database import parse_file
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from helpers.book import findings
-from helpers.book.chapters import is_solution
+from helpers.book.chapters import is_solution, read_notebook
 from helpers.book.outputs import Outputs, slim
 from helpers.book.site import LINES_A_CELL
 
@@ -148,8 +149,21 @@ def glossary(text: str, links: Links) -> str:
     return _ENTRIES.sub(entries, links.enrich(text))
 
 
+def _into_chapters(text: str, book: Path) -> str:
+    """A link to a heading that a chapter's page lacks, as when it has not run, leads to its top."""
+
+    def mended(link: re.Match[str]) -> str:
+        pages = (read_notebook(path) for path in book.glob(link[1]))
+        prose = "\n".join(cell.source for page in pages for cell in page.cells)
+        anchors = map(default_slugify, re.findall(r"^#{1,3} (.*)", prose, re.M))
+        return link[0] if link[2] in anchors else f"]({link[1]})"
+
+    return re.sub(r"\]\(([\w-]+\.ipynb)#([\w-]+)\)", mended, text)
+
+
 def _read(app: Sphinx, page: str, source: list[str]) -> None:
     root = Path(app.srcdir)
+    source[0] = _into_chapters(source[0], root / "book")
     if page == "book/glossary":
         source[0] = glossary(source[0], Links(root, "book"))
     elif str(app.env.doc2path(page)).endswith(".ipynb"):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from pathlib import Path
 
 import nbformat
@@ -53,9 +52,7 @@ def write_placeholder(chapter: Chapter) -> None:
     """Stand in for a chapter that ``--only`` left out and no earlier build made."""
     notebook = read_notebook(chapter.source)
     title = notebook.cells[0].source.splitlines()[0]
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    notice = "This chapter has not been run yet. `marrowbook build` runs them all."
-    text = "\n\n".join([title, notice, *re.findall(r"^##+ .*", prose, re.M)])  # for links to them
+    text = f"{title}\n\nThis chapter has not been run yet. `marrowbook build` runs them all."
     notebook.cells = [nbformat.v4.new_markdown_cell(text)]
     _save(chapter, notebook, "")
 

@@ -10,7 +10,7 @@ import yaml
 from helpers.book import execute, site
 from helpers.book.chapters import Chapter
 from helpers.fingerprint import versions
-from helpers.page.results import RECORD_INTO
+from helpers.study import RECORD_INTO
 
 
 def record(

@@ -6,10 +6,10 @@ others are a click away.
 
 from helpers.page.atlas import atlas
 from helpers.page.drawing import figures, panels
-from helpers.page.results import joined
 from helpers.page.tables import both, each, side_by_side, summary, table
 from helpers.page.text import banner, check, say
 from helpers.page.widgets import browse, quiz, referral, turning
+from helpers.study import joined
 
 __all__ = [
     "atlas",

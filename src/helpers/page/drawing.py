@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from helpers import plots
 from helpers.book.marks import FOR_THE_SITE, VECTORS, folded, sentence
-from helpers.page.results import Runs
+from helpers.study import Runs
 
 PIXELS_AN_INCH = 96
 SVG = {"format": "svg", "dpi": 120, "metadata": {"Date": None}}  # the dpi is that of its pictures

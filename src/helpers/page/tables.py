@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from helpers.book.marks import EXPORT, NUMBER, folded, sentence
-from helpers.page.results import THIS_RUN, Record, Runs
 from helpers.page.text import write
 from helpers.spreadsheet import as_csv
+from helpers.study import THIS_RUN, Record, Runs
 
 Summarise = Callable[[pd.DataFrame], Any]
 

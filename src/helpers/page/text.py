@@ -13,7 +13,7 @@ from PIL import Image
 from helpers.book.marks import FOR_THE_SITE, folded
 from helpers.data.catalog import SETS
 from helpers.data.cells import Cells
-from helpers.page.results import describe
+from helpers.study import describe
 
 
 def write(html: str, **for_the_site: Any) -> None:

@@ -11,9 +11,9 @@ import pandas as pd
 from helpers import metrics
 from helpers.book.marks import sentence
 from helpers.data.cells import Cells
-from helpers.page.results import Runs
 from helpers.page.text import embedded, write
 from helpers.plots import class_name
+from helpers.study import Runs
 
 STEP = 5  # degrees, from one position of the slider to the next
 

@@ -13,9 +13,9 @@ import yaml
 
 from helpers.data.cells import Cells
 from helpers.fingerprint import fingerprint, reads
-from helpers.page import predictions
-from helpers.page.predictions import Part
 from helpers.storage import book_home, cache_home
+from helpers.study import predictions
+from helpers.study.predictions import Part
 from helpers.trials import dry_run
 from helpers.trials.cache import RERUN
 
