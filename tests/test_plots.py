@@ -16,11 +16,13 @@ NAMES = [*METHODS, *(f"{name} (paper)" for name in METHODS)]
 RANDOM = np.random.default_rng(0)
 PAIRS = pd.DataFrame(combinations(NAMES, 2), columns=["first", "second"]).assign(p=0.016)
 COUNTS = pd.DataFrame(RANDOM.integers(1000, size=(21, 21)), list(MLL), list(MLL))
+NAMED = COUNTS.iloc[4:7, 4:7].rename(MLL).rename(columns=MLL)
 SCORES = pd.DataFrame(
     {"method": NAMES[:8] * 3, "x": np.repeat([200, 3000, 4000], 8), "y": RANDOM.random(24)}
 )
 FIGURES = {
     "confusions": lambda: plots.confusions({"a": COUNTS, "b": COUNTS})[0],
+    "long names": lambda: plots.confusions({"a": NAMED, "b": NAMED})[0],
     "p_values": lambda: plots.p_values({"a": PAIRS, "b": PAIRS}, NAMES)[0],
     "curves": lambda: plots.curves(SCORES, "x", "y", plots.panels()[0], log=True),
     "points": lambda: plots.points(RANDOM.random((21, 2)), np.array([*MLL]), plots.panels()[0]),

@@ -33,11 +33,12 @@ def atlas(cells: Cells, predictions: pd.DataFrame, crop: float = 1.0, each: int 
         mistakes = counts.loc[code].drop(code).loc[lambda row: row > 0].nlargest(2)
         taken = [f"{count} for {class_name(cells, other)}" for other, count in mistakes.items()]
         tested = f"Of {counts.loc[code].sum()} tested, the model took {' and '.join(taken)}."
+        kind = cells.names.get(code, code).lower().replace("_", " ")
         cards.append(
             f'<div><p style="margin-bottom:.3rem"><strong>{escape(name)}</strong></p>'
             f'<img src="{embedded(strip)}" alt="Examples of the class {escape(name)}" '
             f'style="width:{100 * len(images) / each:.0f}%">'
-            f"<p>{escape(texts.get(cells.names.get(code, '').lower(), ''))} "
+            f"<p>{escape(texts.get(kind, ''))} "
             f"<em>{escape(tested) * bool(taken)}</em></p></div>"
         )
     write(f'<div class="atlas" style="{CARDS}">{"".join(cards)}</div>')

@@ -1,6 +1,6 @@
 """Tables drawn as shaded squares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from matplotlib.text import Text
 from helpers.plots.sheet import key, panels
 
 SMALLEST, LARGEST = 7, 9  # points, for what is written in a square
+SHORT = 10  # letters in a name
 P_SHADES = {
     "p < 0.001": "#2d004b",
     "p < 0.01": "#54278f",
@@ -50,13 +51,21 @@ class _Numbers(Artist):
             text.draw(renderer)
 
 
+def _longest(names: Iterable[object]) -> int:
+    return max(len(str(name)) for name in names)
+
+
 def _squares(table: pd.DataFrame, ax: Axes, **colours: Any) -> None:
     # seaborn's heatmap redraws the whole figure for each panel, which is slow with many panels.
     ax.imshow(table, interpolation="none", aspect="auto", **colours)
-    upright = max(len(str(name)) for name in table.columns) * table.shape[1] <= 30
-    ax.set_xticks(range(table.shape[1]), table.columns, rotation=0 if upright else 90)
-    ax.set_yticks(range(table.shape[0]), table.index)
-    ax.tick_params(labelsize=8, length=0)
+    rows, columns, points = table.index, table.columns, 8
+    if _longest(columns) > SHORT and list(rows) == list(columns):  # numbers leave the squares room
+        rows, columns = [f"{row}  {i}" for i, row in enumerate(rows, 1)], range(1, len(rows) + 1)
+        points = SMALLEST
+    upright = _longest(columns) * len(columns) <= 32
+    ax.set_xticks(range(len(columns)), columns, rotation=0 if upright else 90, size=points)
+    ax.set_yticks(range(len(rows)), rows, size=8)
+    ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
 
 
@@ -72,7 +81,8 @@ def shaded(table: pd.DataFrame, ax: Axes, texts: pd.DataFrame | None = None) -> 
 def confusions(tables: Mapping[str, pd.DataFrame]) -> list[Axes]:
     """Confusion tables under their names, shaded by the share of each row, with their counts."""
     classes = max(map(len, tables.values()))
-    columns = 1 if classes > 11 else 2 if classes > 3 else 4
+    room = classes + max(_longest(table.index) for table in tables.values()) // 4
+    columns = 1 if room > 11 else 2 if room > 3 else 4
     axes = panels(len(tables), columns, 0.35, -(-columns // 2), 1, widest=2 + classes / 5)
     for ax, (name, counts) in zip(axes, tables.items(), strict=True):
         shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
@@ -91,8 +101,5 @@ def p_values(tests: Mapping[str, pd.DataFrame], order: Sequence[str]) -> list[Ax
         half = half.reindex(index=order, columns=order).astype(float)
         _squares(half.fillna(half.T), ax, cmap=colours, norm=steps)
         ax.set_title(name)
-        if max(map(len, order)) > 10:  # long names would leave the squares no room
-            ax.set_xticks(range(len(order)), map(str, range(1, len(order) + 1)), rotation=0, size=7)
-            ax.set_yticks(range(len(order)), [f"{row}  {i}" for i, row in enumerate(order, 1)])
     key(axes[0], [Patch(fc=shade, ec="grey", label=name) for name, shade in P_SHADES.items()])
     return axes
