@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -89,6 +90,16 @@ def test_chapter_5s_verdict_follows_from_its_predictions(task):
     assert found["difference"] == pytest.approx(lead.mean(), abs=1e-5)
     # The luck of the test cells comes on top of that of the draws.
     assert lead.sem() * 1.96 < found["high"] - found["difference"] < lead.sem() * 4
+
+
+def test_the_challengers_gain_on_rare_classes_follows_from_its_predictions():
+    study = ROOT / "book/results/06-comparison"
+    table = pd.concat(predictions.read(study, name)[0] for name in ("folds", "rare"))
+    found = pd.read_csv(study / "rare.csv", index_col="score")
+    for method, average in product(("challenger", "no favour"), ("macro", "weighted")):
+        own = table[table["method"] == method]
+        expected = f1_score(own["truth"], own["predicted"], average=average)
+        assert found.loc[f"{average} F1", method] == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_experts_agreement_is_that_of_the_published_table(data_home):
